@@ -1,0 +1,1 @@
+"""Settings, table schemas and Spark profiles."""

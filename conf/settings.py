@@ -1,0 +1,162 @@
+"""Every setting, with its default. `docs/settings.md` describes them for users."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+
+from conf.classes import RANKS
+from conf.errors import InputError, unknown_name
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names)]
+CELL_RESOLUTION = 9  # of the stored `cell` column
+
+
+class Section(BaseModel):
+    """A group of settings."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Spark(Section):
+    """How Spark is started. Under spark-submit, its own options decide the master and the memory."""
+
+    master: str = "local[*]"
+    memory: str = Field("4g", pattern=r"^\d+[mMgG]$")
+    jars_folder: str | None = None
+    maven_mirror: str | None = None
+
+
+class Partition(Section):
+    """How work is shared out. No result depends on these."""
+
+    h3_resolution: int | None = Field(None, ge=0, le=CELL_RESOLUTION)
+    task_features: PositiveInt = 200_000
+    task_fixes: PositiveInt = 2_000_000
+    split_bytes: int | None = Field(None, ge=1024)
+
+
+class Network(Section):
+    """How roads are read."""
+
+    classes: Names = tuple(RANKS)
+    layer: str | None = None
+    crs: str | None = None
+    class_column: str | None = None
+    split_crossings: bool | None = None
+    snap_m: float = Field(0.05, ge=0, le=5)
+    driving_side: Literal["auto", "left", "right"] = "auto"
+
+
+class Gps(Section):
+    """Which columns hold what, where their names are not the usual ones."""
+
+    trip_id: str | None = None
+    time: str | None = None
+    lon: str | None = None
+    lat: str | None = None
+    accuracy: str | None = None
+
+
+class Cleaning(Section):
+    """Which fixes are dropped, and where a trip is split."""
+
+    max_accuracy_m: PositiveFloat = 50
+    max_speed_mps: PositiveFloat = 70
+    gap_s: PositiveFloat = 300
+    gap_m: float = Field(6000, gt=0, le=20_000)
+    stay_s: PositiveFloat = 120
+    stay_m: PositiveFloat = 25
+
+
+class Matching(Section):
+    """The hidden Markov model. Prices are metres of detour that a driver would accept to avoid the thing."""
+
+    radius_m: float = Field(50, ge=10, le=300)
+    noise_m: PositiveFloat = 6
+    u_turn_m: float = Field(80, ge=0, le=500)
+    banned_turn_m: float = Field(60, ge=0, le=500)
+
+
+class LaneChanges(Section):
+    """The thresholds of Equations 2 and 5 of the side-road paper."""
+
+    min_range_m: PositiveFloat = 10
+    min_deviation_m: PositiveFloat = 3
+    min_angular_distance: PositiveFloat = 0.2
+    surge: PositiveFloat = 2.8
+    turn_deg: float = Field(30, gt=0, le=180)
+
+
+class Multilane(Section):
+    """Multilane roads."""
+
+    model: str | None = None
+
+
+class Training(Section):
+    """The training loop, and the shape of the network that it trains."""
+
+    epochs: PositiveInt = 40
+    batch_size: PositiveInt = 2048
+    learning_rate: PositiveFloat = 0.01
+    seed: int = Field(0, ge=0)
+    depth: int = Field(3, ge=1, le=8)
+    order: int = Field(1, ge=1, le=4)
+    hidden: PositiveInt = 32
+    descriptors: Names | None = None
+    label_rate: float = Field(1, gt=0, le=1)
+
+
+class Settings(Section):
+    """All sections."""
+
+    spark: Spark = Spark()
+    partition: Partition = Partition()
+    network: Network = Network()
+    gps: Gps = Gps()
+    cleaning: Cleaning = Cleaning()
+    matching: Matching = Matching()
+    lane_changes: LaneChanges = LaneChanges()
+    multilane: Multilane = Multilane()
+    training: Training = Training()
+
+
+def setting_names() -> list[str]:
+    """Every `section.name`."""
+    return [f"{section}.{name}" for section, values in Settings().model_dump().items() for name in values]
+
+
+def load_settings(config: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
+    """The defaults, overridden by a TOML file, overridden by `KEY=VALUE` assignments."""
+    given = _read_config(config) if config else {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: expected KEY=VALUE.")
+        given[key.strip()] = value
+    sections: dict[str, dict[str, Any]] = {}
+    for key, value in given.items():
+        if key not in setting_names():
+            raise unknown_name("setting", key, setting_names())
+        section, name = key.split(".")
+        sections.setdefault(section, {})[name] = value
+    try:
+        return Settings.model_validate(sections)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"][:2]))
+        raise InputError(f"Setting {key} cannot be {first['input']!r}. {first['msg']}.") from error
+
+
+def _read_config(config: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(config.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{config}: cannot be read as TOML settings: {error}") from error
+    flat = {}
+    for section, values in document.items():
+        flat |= {f"{section}.{k}": v for k, v in values.items()} if isinstance(values, dict) else {section: values}
+    return flat

@@ -1,0 +1,46 @@
+"""The jars and the Spark options that the job needs."""
+
+# Each jar's Maven coordinates, by a class that shows it to be present already.
+JARS = {
+    "org.apache.sedona.sql.SedonaSqlExtensions": "org.apache.sedona:sedona-spark-shaded-4.1_2.13:1.9.1",
+    "io.delta.sql.DeltaSparkSessionExtension": "io.delta:delta-spark_4.1_2.13:4.4.1",
+}
+S3_JARS = {"org.apache.hadoop.fs.s3a.S3AFileSystem": "org.apache.hadoop:hadoop-aws:3.4.2"}
+SPARK_HAS = ("org.apache.hadoop:hadoop-client-api", "org.apache.hadoop:hadoop-client-runtime",
+             "org.apache.parquet:parquet-hadoop", "org.apache.logging.log4j:log4j-slf4j2-impl")  # fmt: skip
+EXTENSIONS = tuple(JARS)
+
+# Results depend on these, so they override the cluster's.
+REQUIRED = {
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.csv.parser.columnPruning.enabled": "false",  # or a line with too many fields goes unnoticed
+    "spark.executorEnv.PYTHONSAFEPATH": "1",  # a `models.py` in the working folder must not hide ours
+}
+
+DEFAULTS = {
+    "spark.ui.showConsoleProgress": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
+    "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
+    "spark.executorEnv.OMP_NUM_THREADS": "1",
+    "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+}
+
+# One machine: nothing listens beyond loopback, and a small lake pays for no parallelism that it cannot use.
+LOCAL = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.databricks.delta.checksum.enabled": "false",
+    "spark.databricks.delta.writeChecksumFile.enabled": "false",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.locality.wait": "0",
+}
+
+JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData")
+BRIEF_JVM = ("-XX:TieredStopAtLevel=1",)

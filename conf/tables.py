@@ -1,0 +1,52 @@
+"""The lake's tables. `docs/tables.md` describes each column."""
+
+import pyarrow as pa
+
+LAKE_FORMAT = 1
+PRIVATE = ("matched_points", "traversals", "lane_changes", "rejects")
+
+ID, REAL, TEXT, FLAG, COUNT = pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.int32()
+IDS = pa.list_(ID)
+TIME = pa.timestamp("us", tz="UTC")
+BBOX = pa.struct([(name, REAL) for name in ("xmin", "ymin", "xmax", "ymax")])
+GEOMETRY = {"geometry": pa.binary(), "bbox": BBOX}  # Spark adds `cell` to every table that has a bbox
+RESTRICTION = pa.struct({"via_node": ID, "via_ways": IDS, "to_way": ID, "only": FLAG})
+
+ROAD_ATTRIBUTES = {
+    "way_id": ID, "class": TEXT, "oneway": FLAG, "name": TEXT, "ref": TEXT, "access": TEXT, "roundabout": FLAG,
+    "bridge": FLAG, "tunnel": FLAG, "layer": COUNT, "restrictions": pa.list_(RESTRICTION),
+}  # fmt: skip
+DESCRIPTORS = ("area_m2", "perimeter_m", "compactness", "parallelism", "width_m", "concavity", "circularity",
+               "elongation")  # fmt: skip
+
+SEGMENTS = pa.schema({
+    "segment_id": ID, "from_node": ID, "to_node": ID, **ROAD_ATTRIBUTES, "barrier": FLAG, "length_m": REAL, **GEOMETRY,
+})  # fmt: skip
+SEGMENT_LINKS = pa.schema({
+    "from_segment_id": ID, "to_segment_id": ID, "node": ID, "from_forward": FLAG, "to_forward": FLAG,
+    "turn_deg": REAL, "drivable": FLAG, "banned": FLAG,
+})  # fmt: skip
+MESHES = pa.schema({"mesh_id": ID, **dict.fromkeys(DESCRIPTORS, REAL), "segment_ids": IDS, **GEOMETRY})
+MESH_CLASSES = pa.schema({"mesh_id": ID, "multilane_probability": REAL})
+REJECTS = pa.schema({"source": TEXT, "position": TEXT, "reason": TEXT})
+
+# These three begin with `trip_id`, whose type is the input's.
+MATCHED_POINTS = pa.schema({
+    "time": TIME, "lon": REAL, "lat": REAL, "status": TEXT, "segment_id": ID, "forward": FLAG, "offset_m": REAL,
+    "lateral_m": REAL,
+})  # fmt: skip
+TRAVERSALS = pa.schema({
+    "seq": COUNT, "segment_id": ID, "forward": FLAG, "from_m": REAL, "to_m": REAL, "entered_at": TIME, "left_at": TIME,
+})  # fmt: skip
+LANE_CHANGES = pa.schema({
+    "segment_id": ID, "forward": FLAG, "offset_m": REAL, "started_at": TIME, "ended_at": TIME, "kind": TEXT,
+    "fixes": COUNT, "from_lateral_m": REAL, "to_lateral_m": REAL, "from_speed_mps": REAL, "to_speed_mps": REAL,
+    "angular_distance": REAL, **GEOMETRY,
+})  # fmt: skip
+
+RUNS = pa.schema({
+    "run": COUNT, "stage": TEXT, "started_at": TIME, "seconds": REAL, "inputs": TEXT, "settings": TEXT,
+    "models": pa.map_(TEXT, TEXT), "counts": pa.map_(TEXT, ID), "notes": pa.list_(TEXT),
+    "table_versions": pa.map_(TEXT, ID), "fingerprint": TEXT, "built_on": pa.map_(TEXT, TEXT),
+    "product_version": TEXT, "lake_format": COUNT,
+})  # fmt: skip

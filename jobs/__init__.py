@@ -1,0 +1,1 @@
+"""Spark and Sedona: the stages, partitioning, the lake and the command line."""

@@ -1,0 +1,61 @@
+"""What can be said of a path before Spark starts. A path with no scheme is a local one."""
+
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from conf.cache import cache_folder
+from conf.errors import InputError
+
+
+def local_path(location: str) -> Path | None:
+    """The path, unless it lies on another file system."""
+    location = re.sub(r"^file:(//)?", "", location)
+    return None if re.match(r"\w+://", location) else Path(location).expanduser().absolute()
+
+
+def qualified(location: str) -> str:
+    """The location as Hadoop needs it, whatever the cluster's default file system is."""
+    path = local_path(location)
+    return f"file:{path.resolve()}" if path else location.rstrip("/")
+
+
+def is_data_file(name: str) -> bool:
+    """Whether Spark would read a file or folder of this name."""
+    return not name.startswith(("_", "."))
+
+
+def check_input(location: str) -> int:
+    """Refuse a local input that is missing, empty or unreadable. Returns its bytes; a remote one counts as large."""
+    path = local_path(location)
+    if path is None:
+        return 1 << 32
+    if not path.exists():
+        raise InputError(f"{location}: there is no such file or folder.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{location}: there is no permission to read it.")
+    if path.is_file() and (not is_data_file(path.name) or ":" in path.name):
+        raise InputError(f"{location}: Spark cannot read a file whose name starts with _ or . or has a colon. Rename it.")
+    size = path.stat().st_size if path.is_file() else sum(f.stat().st_size for f in path.rglob("*") if f.is_file())
+    if not size:
+        raise InputError(f"{location}: it is empty.")
+    return size
+
+
+def make_folder(path: Path) -> Path:
+    """Create an output folder, or say why that cannot be done."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be used as a folder: {error.strerror}.") from error
+    if not os.access(path, os.W_OK):
+        raise InputError(f"{path}: there is no permission to write there.")
+    return path
+
+
+def log_file(lake: str | None = None) -> Path:
+    """A new log's path: in the lake if that is local, else in the cache."""
+    path = local_path(lake) if lake else None
+    folder = make_folder(path) / "_logs" if path else cache_folder() / "logs"
+    return folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}.log"

@@ -1,0 +1,67 @@
+"""Line layers as a table of lines. Their libraries read them on the driver, a batch at a time."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyproj import Transformer
+from pyproj.exceptions import ProjError
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from conf.errors import InputError, unknown_name
+from conf.settings import Network
+from conf.tables import REJECTS
+from jobs.cells import with_cell
+from jobs.job import Job, Result, Table
+from jobs.sources.layer_files import open_layer
+from jobs.storage import File, literal
+from udfs.arrays import Tables, column
+from udfs.network.features import LINES, OFF_THE_GLOBE, to_lines
+from udfs.transport import tally
+
+
+def read_lines(job: Job, files: list[File]) -> Result:
+    """The tables `lines` and `rejects`."""
+    schemas, counts, tables = {"lines": LINES, "rejects": REJECTS}, Counter[str](), {}
+    with tempfile.TemporaryDirectory() as folder:
+        writers = {name: pq.ParquetWriter(Path(folder, name), schema) for name, schema in schemas.items()}
+        for file in files:
+            with job.storage.local_copy(file.location) as path:
+                for batch in _batches(path, file.name, job.settings.network):
+                    counts.update(tally(batch))
+                    for name, writer in writers.items():
+                        writer.write(batch[name])
+        for name, writer in writers.items():
+            writer.close()
+            location = f"{job.new_location()}.parquet"
+            job.storage.upload(Path(folder, name), location)
+            frame = job.spark.read.schema(from_arrow_schema(schemas[name])).parquet(literal(location))
+            tables[name] = Table(with_cell(frame) if name == "lines" else frame, counts.pop(name, 0))
+    return Result(tables, counts)
+
+
+def _batches(path: Path, source: str, settings: Network) -> Iterator[Tables]:
+    with open_layer(path, settings.layer) as layer:
+        crs = settings.crs or layer.crs
+        if not crs:
+            raise InputError(f"{source}: it states no coordinate system. Give one, as in --set network.crs=EPSG:4326.")
+        try:
+            to_wgs84 = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        except ProjError as error:
+            raise InputError(f"{source}: its coordinate system is unknown. Set network.crs. {error}") from error
+        done = 0
+        for batch in layer.batches:
+            features = pa.Table.from_batches([batch])
+            if settings.class_column not in (None, *features.column_names):
+                raise unknown_name(f"column in {source} named", str(settings.class_column), features.column_names)
+            found = to_lines(features, column(features, layer.geometry), to_wgs84, settings.class_column)
+            rows, reasons = column(found["unused"], "row"), column(found["unused"], "reason")
+            if (reasons == OFF_THE_GLOBE).sum() > len(features) / 2:
+                raise InputError(f"{source}: its coordinates do not fit its coordinate system. Set network.crs.")
+            rejects = [[source] * len(rows), [f"feature {done + row + 1}" for row in rows], reasons]
+            counts = pa.table({"roads_read": [len(features)]})
+            yield {"lines": found["lines"], "rejects": pa.table(rejects, schema=REJECTS), "counts": counts}
+            done += len(features)

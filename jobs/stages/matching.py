@@ -1,0 +1,145 @@
+"""GPS matched to the roads: `matched_points` and `traversals`. The same pass finds the lane changes."""
+
+import math
+from collections.abc import Iterable
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Observation, Window
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from conf.errors import InputError
+from conf.tables import REJECTS
+from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
+from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.sources.faults import blaming
+from jobs.sources.gps import read_fixes, rejects_of
+from jobs.sources.gps_files import read_records
+from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, Pass, even_tasks, spread_out
+from udfs.arrays import in_chunks
+from udfs.matching import graph
+from udfs.matching.fixes import FIX
+from udfs.matching.pieces import BUNDLES, PIECES, bundle, cut_pieces, whole_trips
+from udfs.matching.task import OUTPUTS, match_task
+from udfs.transport import in_id_order
+
+NEAR_M = 100  # a fix that is no key is placed within this of its keys' roads
+
+
+def run(job: Job, inputs: Inputs) -> Result:
+    """The shared pass's own tables."""
+    matched = shared_pass(job, inputs["segments"])
+    return Result({name: matched.tables[name] for name in (*STAGE.writes, "rejects")}, matched.counts, matched.notes)
+
+
+def shared_pass(job: Job, segments: Table) -> Result:
+    """Read, clean, match and stitch, once in a run."""
+    if "matching" not in job.shared_passes:
+        pieces, rejects, records = _read_pieces(job)
+        result = _match(job, pieces, records - rejects.rows, segments)
+        _check_overlap(job, result, pieces, segments)
+        whole, parts = result.tables["traversals"], result.tables["open_traversals"]
+        if parts.rows:
+            stitched = job.counted(_stitched(parts.frame))
+            result.tables["traversals"] = Table(whole.frame.unionByName(stitched.frame), whole.rows + stitched.rows)
+        result.tables["rejects"], result.counts["fixes_read"] = rejects, records
+        job.shared_passes["matching"] = result
+    return job.shared_passes["matching"]
+
+
+def _read_pieces(job: Job) -> tuple[DataFrame, Table, int]:
+    """The pieces, the rejects and the number of records. Fixes are bundled by trip before they are shuffled."""
+    source, cleaning = job.inputs["gps"], job.settings.cleaning
+
+    def bundles(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for rows in in_chunks(batches, CHUNK_BYTES):
+            yield from bundle(rows).to_batches()
+
+    def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for trips in whole_trips(batches):
+            yield from cut_pieces(trips, cleaning).to_batches()
+
+    with blaming(source, "Parquet"):
+        records = read_records(job)
+    fixes, seen = read_fixes(job, records), Observation()
+    counted = fixes.observe(seen, F.count("*").alias("records"), F.count("reason").alias("bad"), F.min("reason").alias("why"))
+    good = counted.where(F.isnull("reason")).select("trip_id", "time", "lon", "lat", "accuracy_m")
+    bundled = good.mapInArrow(bundles, from_arrow_schema(_with_trip(good, BUNDLES)))
+    by_trip = spread_out(job, bundled, "trip_id").sortWithinPartitions("trip_id")
+    with blaming(source, records.form):
+        pieces = job.store(by_trip.mapInArrow(cut, from_arrow_schema(_with_trip(good, PIECES))), **LARGE_VALUES)
+    totals = seen.get
+    if not totals.get("records"):
+        raise InputError(f"{source}: it holds no fixes.")
+    if totals["bad"] == totals["records"]:
+        raise InputError(f"{source}: none of its {totals['records']:,} records can be read; one fails as {totals['why']}.")
+    rejects = job.store(rejects_of(records, fixes)) if totals["bad"] else job.spark.createDataFrame(REJECTS.empty_table())
+    return pieces, Table(rejects, totals["bad"]), totals["records"]
+
+
+def _with_trip(rows: DataFrame, schema: pa.Schema) -> pa.Schema:
+    return schema.insert(0, to_arrow_schema(rows.select("trip_id").schema).field(0))
+
+
+def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
+    """Give each task its pieces, and the segments that a search from them can reach."""
+    settings, roads = job.settings, segments.frame.select(*graph.COLUMNS, "bbox")
+    if fits_one_task(job, segments):
+        shares = job.cores * math.ceil(fixes / settings.partition.task_fixes / job.cores)
+        tasks = even_tasks(job, shares)
+        owners = pieces.withColumn("task", F.get(F.lit(tasks), F.pmod(F.xxhash64("trip_id", "piece"), F.lit(shares)).cast("int")))
+        seen = roads.withColumn("task", F.explode(F.lit(tasks)))
+    else:
+        owners = assign_tasks(job, with_cell(pieces), F.length("fixes") / FIX.itemsize, settings.partition.task_fixes)
+        seen = neighbours(owners, F.col("reach_m") + 2 * settings.matching.radius_m + NEAR_M, roads, 0)
+    step = Pass(job, {name: _with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
+    emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
+
+    def task(own: pa.Table, near: pa.Table) -> pa.Table:
+        ordered = in_id_order(near.select(graph.COLUMNS).cast(road_schema))
+        batches = [batch for tables in match_task(own.to_batches(256), ordered, settings) for batch in emit(tables)]
+        return pa.Table.from_batches(batches, pa.schema(dict.fromkeys(OUTPUTS, pa.binary())))
+
+    groups = spread_out(job, owners).groupBy("task").cogroup(spread_out(job, seen.drop("bbox")).groupBy("task"))
+    return step.finish(groups.applyInArrow(task, step.packed_schema))
+
+
+def _stitched(parts: DataFrame) -> DataFrame:
+    """Number the traversals of each trip's pieces through, and join the two halves of one that a seam cuts."""
+    trip = Window.partitionBy("trip_id").orderBy("piece", "seq")
+
+    def previous(name: str) -> F.Column:
+        return F.lag(name).over(trip)
+
+    same_edge = (previous("segment_id") == F.col("segment_id")) & (previous("forward") == F.col("forward"))
+    goes_on = (F.col("seq") == 0) & same_edge & (previous("left_at") == F.col("entered_at"))
+    marked = parts.withColumn("is_new", F.when(goes_on, 0).otherwise(1))
+    numbered = marked.withColumn("number", (F.sum("is_new").over(trip) - 1).cast("int"))
+    joined = numbered.groupBy("trip_id", F.col("number").alias("seq"), "segment_id", "forward")
+    return joined.agg(
+        F.min_by("from_m", "piece").alias("from_m"), F.max_by("to_m", "piece").alias("to_m"),
+        F.min("entered_at").alias("entered_at"), F.max("left_at").alias("left_at"),
+    )  # fmt: skip
+
+
+def _check_overlap(job: Job, result: Result, pieces: DataFrame, segments: Table) -> None:
+    if result.counts["fixes_matched"]:
+        return
+    source = job.inputs["gps"]
+    if not result.counts["fixes_off_road"]:
+        status = max(result.counts, key=lambda name: result.counts[name] * name.startswith("fixes_")).removeprefix("fixes_")
+        raise InputError(f"{source}: cleaning left no fix to match; most are '{status}'. Check its trip ids and times.")
+
+    def middle(rows: DataFrame) -> str:
+        return "lon {:.1f}, lat {:.1f}".format(*rows.select(F.median("bbox.xmin"), F.median("bbox.ymin")).collect()[0])
+
+    raise InputError(
+        f"{source}: no fix lies near the roads of {job.inputs['roads']}. The fixes are around {middle(pieces)}, "
+        f"and the roads around {middle(segments.frame)}. Are lon and lat swapped?"
+    )
+
+
+STAGE = Stage(
+    "matching", reads=("segments", "gps"), settings=("gps", "cleaning", "matching"),
+    writes=("matched_points", "traversals"), run=run,
+)  # fmt: skip

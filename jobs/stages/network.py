@@ -1,0 +1,84 @@
+"""The road graph: `segments` and `segment_links`."""
+
+from functools import partial
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from conf.errors import InputError
+from conf.tables import REJECTS, SEGMENT_LINKS, SEGMENTS
+from jobs.cells import ancestor
+from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.sources import layer_files, osm
+from jobs.sources.faults import blaming
+from jobs.sources.layers import read_lines
+from jobs.storage import File
+from jobs.tasks import by_cell, by_partition
+from udfs.network.driving_side import ACROSS_M, VOTES, links_and_votes
+from udfs.network.layers import count_joins, cut_layer
+from udfs.network.ways import cut_ways
+
+VOTING_RESOLUTIONS = (5, 3, 1)  # a town, a province, a country
+MIN_LEAD = (30, 10, 3)  # a smaller area needs more evidence to overrule a larger one
+LINK_COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "oneway", "roundabout", "restrictions",
+                "geometry", "bbox", "cell")  # fmt: skip
+
+
+def run(job: Job, _: Inputs) -> Result:
+    """Cut the roads into segments, link them, and find the driving side."""
+    source, files = job.inputs["roads"], job.files("roads")
+    osm_files, layers = ([f for f in files if f.name.lower().endswith(ends)] for ends in (osm.ENDINGS, layer_files.ENDINGS))
+    if bool(osm_files) == bool(layers):
+        endings = ", ".join(osm.ENDINGS + layer_files.ENDINGS)
+        raise InputError(f"{source}: expected either OSM files or line layers, with names that end in {endings}.")
+    cut = _from_osm(job, osm_files) if osm_files else _from_layers(job, layers)
+    segments, rejects = cut.tables["segments"], cut.tables["rejects"]
+    if not segments.rows:
+        why = rejects.frame.first()["reason"] if rejects.rows else None  # type: ignore[index]
+        raise InputError(f"{source}: it holds no road" + (f" that can be used; one fails as {why}." if why else "."))
+
+    ends = Table(segments.frame.select(*LINK_COLUMNS), segments.rows)
+    linked = by_cell(job, ends, 2 * ACROSS_M, links_and_votes, {"segment_links": SEGMENT_LINKS, "votes": VOTES})
+    sided = job.store(_with_driving_side(job, segments.frame, linked.tables["votes"].frame))
+    cut.counts["roads_used"] = cut.counts["roads_read"] - rejects.rows
+    tables = {"segments": Table(sided, segments.rows), "segment_links": linked.tables["segment_links"], "rejects": rejects}
+    return Result(tables, cut.counts, cut.notes)
+
+
+def _from_osm(job: Job, files: list[File]) -> Result:
+    source = job.inputs["roads"]
+    with blaming(source, "OSM PBF"):
+        ways = osm.read_ways(job, files)
+        return by_partition(job, ways, partial(cut_ways, source=source), {"segments": SEGMENTS, "rejects": REJECTS})
+
+
+def _from_layers(job: Job, files: list[File]) -> Result:
+    snap_m, split = job.settings.network.snap_m, job.settings.network.split_crossings
+    read = read_lines(job, files)
+    lines = read.tables["lines"]
+    if split is None:
+        joins = by_cell(job, lines, snap_m, partial(count_joins, snap_m=snap_m), {"segments": SEGMENTS}).counts
+        split = joins["crossings"] > joins["junctions"]
+        if split:
+            read.notes.append("The layer was never split, so its lines were joined at every crossing.")
+    cut = by_cell(job, lines, snap_m, partial(cut_layer, snap_m=snap_m, split_crossings=split), {"segments": SEGMENTS})
+    return Result({"segments": cut.tables["segments"], "rejects": read.tables["rejects"]}, read.counts, read.notes)
+
+
+def _with_driving_side(job: Job, segments: DataFrame, votes: DataFrame) -> DataFrame:
+    """Each segment takes the side that the smallest area around it votes for clearly; right, if none does."""
+    if (side := job.settings.network.driving_side) != "auto":
+        return segments.withColumn("driving_side", F.lit(side))
+    town = ancestor(VOTING_RESOLUTIONS[0]).alias("town")
+    towns = votes.groupBy(town).agg(
+        F.min("cell").alias("cell"), F.sum("right_hand").alias("lead"), F.sum(F.abs("right_hand")).alias("votes")
+    )
+    verdicts = []
+    for resolution, min_lead in zip(VOTING_RESOLUTIONS, MIN_LEAD, strict=True):
+        lead, cast = (F.sum(name).over(Window.partitionBy(ancestor(resolution))) for name in ("lead", "votes"))
+        verdicts.append(F.when(F.abs(lead) >= F.greatest(F.lit(min_lead), cast / 2), lead))
+    sides = towns.select("town", F.when(F.coalesce(*verdicts) < 0, "left").otherwise("right").alias("driving_side"))
+    return segments.select("*", town).join(sides, "town", "inner").drop("town")
+
+
+STAGE = Stage("network", reads=("roads",), settings=("network",), writes=("segments", "segment_links"), run=run)

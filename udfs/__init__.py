@@ -1,0 +1,1 @@
+"""What runs inside a task: plain functions of Arrow tables and arrays."""

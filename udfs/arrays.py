@@ -1,0 +1,90 @@
+"""Small NumPy and Arrow idioms that every subject uses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import shapely
+
+from conf.tables import BBOX
+from udfs.kernel import Array
+
+Tables = Mapping[str, pa.Table]
+
+
+def column(table: pa.Table, name: str) -> Array:
+    """A column as a NumPy array."""
+    return table[name].to_numpy(zero_copy_only=False)
+
+
+def columns(table: pa.Table, names: Iterable[str]) -> dict[str, Any]:
+    """Columns by name, to be carried into another table."""
+    return {name: table[name] for name in names}
+
+
+def shapes_of(table: pa.Table) -> Array:
+    """The `geometry` column as Shapely objects."""
+    return shapely.from_wkb(column(table, "geometry"))
+
+
+def geometry_columns(shapes: Array) -> dict[str, pa.Array]:
+    """The `geometry` and `bbox` columns of some shapes."""
+    bounds = shapely.bounds(shapes).reshape(-1, 4)
+    return {
+        "geometry": pa.array(shapely.to_wkb(shapes), pa.binary()),
+        "bbox": pa.StructArray.from_arrays(list(np.ascontiguousarray(bounds.T)), fields=list(BBOX)),
+    }
+
+
+def starts_of(counts: Array) -> Array:
+    """Where each of some runs starts, given their lengths, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def run_starts(keys: Array) -> Array:
+    """Where each run of equal keys starts, and where the last one ends."""
+    return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1], [True]]))
+
+
+def spread(firsts: Array, counts: Array) -> tuple[Array, Array]:
+    """Every member of the ranges `first .. first + count`: the number of its range, and its value."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (firsts - starts_of(counts)[:-1])[owner]
+
+
+def equal_pairs(left: Array, right: Array) -> tuple[Array, Array]:
+    """Every pair of positions at which the two arrays hold the same key, ordered by left and then by right."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    firsts = np.searchsorted(ordered, left)
+    in_left, in_order = spread(firsts, np.searchsorted(ordered, left, side="right") - firsts)
+    return in_left, order[in_order]
+
+
+def distinct_lists(groups: Array, values: Array, count: int) -> pa.ListArray:
+    """For each of `count` groups, its distinct values in ascending order."""
+    order = np.lexsort((values, groups))
+    groups, values = groups[order], values[order]
+    fresh = np.ones(len(order), bool)
+    fresh[1:] = (groups[1:] != groups[:-1]) | (values[1:] != values[:-1])
+    return pa.ListArray.from_arrays(starts_of(np.bincount(groups[fresh], minlength=count)), values[fresh])
+
+
+def flatten(table: pa.Table, name: str) -> tuple[Array, pa.Array]:
+    """The items of a list column, and the row of each."""
+    lists = table[name].combine_chunks()
+    return lists.value_parent_indices().to_numpy(), lists.flatten()
+
+
+def in_chunks(batches: Iterable[pa.RecordBatch], max_bytes: int) -> Iterator[pa.Table]:
+    """Batches gathered into tables of about `max_bytes`."""
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size >= max_bytes:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if size:
+        yield pa.Table.from_batches(held)

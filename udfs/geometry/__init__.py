@@ -1,0 +1,1 @@
+"""Lines as flat arrays, metric frames, ids and noding."""

@@ -1,0 +1,1 @@
+"""Sideways moves of matched trips."""

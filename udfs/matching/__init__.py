@@ -1,0 +1,1 @@
+"""Cleaning and map matching of trips."""

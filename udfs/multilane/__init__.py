@@ -1,0 +1,1 @@
+"""Multilane meshes and roads."""
