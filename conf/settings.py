@@ -100,8 +100,9 @@ class Training(Section):
     """The training loop, and the shape of the network that it trains."""
 
     epochs: PositiveInt = 40
-    batch_size: PositiveInt = 2048
+    batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.01
+    decay: float = Field(0.93, gt=0, le=1)
     seed: int = Field(0, ge=0)
     depth: int = Field(3, ge=1, le=8)
     order: int = Field(1, ge=1, le=4)

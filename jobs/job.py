@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, Observation, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame, SparkSession
 
 from conf.errors import InputError
 from conf.settings import Settings
@@ -42,7 +41,7 @@ class Job:
     scratch: str
     shared_passes: dict[str, Result] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
-    _listings: dict[str, list[File]] = field(default_factory=dict)
+    listings: dict[str, list[File]] = field(default_factory=dict)
 
     @cached_property
     def storage(self) -> Storage:
@@ -56,11 +55,11 @@ class Job:
 
     def files(self, name: str) -> list[File]:
         """The files of an input, as they were when the run first looked."""
-        if name not in self._listings:
-            self._listings[name] = self.storage.files(qualified(self.inputs[name]))
-        if not any(file.size for file in self._listings[name]):
+        if name not in self.listings:
+            self.listings[name] = self.storage.files(qualified(self.inputs[name]))
+        if not any(file.size for file in self.listings[name]):
             raise InputError(f"{self.inputs[name]}: it is missing, or holds no data.")
-        return self._listings[name]
+        return self.listings[name]
 
     def new_location(self) -> str:
         """An unused place in the scratch folder."""
@@ -73,10 +72,9 @@ class Job:
         return self.spark.read.schema(frame.schema).parquet(literal(location))
 
     def counted(self, frame: DataFrame) -> Table:
-        """Store rows, and count them on the way."""
-        seen = Observation()
-        stored = self.store(frame.observe(seen, F.count("*").alias("rows")))
-        return Table(stored, seen.get.get("rows", 0))
+        """Store rows, and count them. An `Observation` would be cheaper, but Sedona's reader fails once one was used."""
+        stored = self.store(frame)
+        return Table(stored, stored.count())
 
 
 Inputs = Mapping[str, Table]

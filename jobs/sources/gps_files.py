@@ -1,7 +1,7 @@
 """Parquet and CSV files of fixes as frames, with each record's place in its file."""
 
-import csv
 import bz2
+import csv
 import zlib
 from typing import NamedTuple
 

@@ -1,25 +1,19 @@
 """GPS matched to the roads: `matched_points` and `traversals`. The same pass finds the lane changes."""
 
 import math
-from collections.abc import Iterable
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Observation, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from conf.errors import InputError
-from conf.tables import REJECTS
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
 from jobs.job import Inputs, Job, Result, Stage, Table
-from jobs.sources.faults import blaming
-from jobs.sources.gps import read_fixes, rejects_of
-from jobs.sources.gps_files import read_records
-from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, Pass, even_tasks, spread_out
-from udfs.arrays import in_chunks
+from jobs.sources.trips import read_pieces, with_trip
+from jobs.tasks import Pass, even_tasks, spread_out
 from udfs.matching import graph
 from udfs.matching.fixes import FIX
-from udfs.matching.pieces import BUNDLES, PIECES, bundle, cut_pieces, whole_trips
 from udfs.matching.task import OUTPUTS, match_task
 from udfs.transport import in_id_order
 
@@ -35,7 +29,7 @@ def run(job: Job, inputs: Inputs) -> Result:
 def shared_pass(job: Job, segments: Table) -> Result:
     """Read, clean, match and stitch, once in a run."""
     if "matching" not in job.shared_passes:
-        pieces, rejects, records = _read_pieces(job)
+        pieces, rejects, records = read_pieces(job)
         result = _match(job, pieces, records - rejects.rows, segments)
         _check_overlap(job, result, pieces, segments)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
@@ -45,40 +39,6 @@ def shared_pass(job: Job, segments: Table) -> Result:
         result.tables["rejects"], result.counts["fixes_read"] = rejects, records
         job.shared_passes["matching"] = result
     return job.shared_passes["matching"]
-
-
-def _read_pieces(job: Job) -> tuple[DataFrame, Table, int]:
-    """The pieces, the rejects and the number of records. Fixes are bundled by trip before they are shuffled."""
-    source, cleaning = job.inputs["gps"], job.settings.cleaning
-
-    def bundles(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for rows in in_chunks(batches, CHUNK_BYTES):
-            yield from bundle(rows).to_batches()
-
-    def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for trips in whole_trips(batches):
-            yield from cut_pieces(trips, cleaning).to_batches()
-
-    with blaming(source, "Parquet"):
-        records = read_records(job)
-    fixes, seen = read_fixes(job, records), Observation()
-    counted = fixes.observe(seen, F.count("*").alias("records"), F.count("reason").alias("bad"), F.min("reason").alias("why"))
-    good = counted.where(F.isnull("reason")).select("trip_id", "time", "lon", "lat", "accuracy_m")
-    bundled = good.mapInArrow(bundles, from_arrow_schema(_with_trip(good, BUNDLES)))
-    by_trip = spread_out(job, bundled, "trip_id").sortWithinPartitions("trip_id")
-    with blaming(source, records.form):
-        pieces = job.store(by_trip.mapInArrow(cut, from_arrow_schema(_with_trip(good, PIECES))), **LARGE_VALUES)
-    totals = seen.get
-    if not totals.get("records"):
-        raise InputError(f"{source}: it holds no fixes.")
-    if totals["bad"] == totals["records"]:
-        raise InputError(f"{source}: none of its {totals['records']:,} records can be read; one fails as {totals['why']}.")
-    rejects = job.store(rejects_of(records, fixes)) if totals["bad"] else job.spark.createDataFrame(REJECTS.empty_table())
-    return pieces, Table(rejects, totals["bad"]), totals["records"]
-
-
-def _with_trip(rows: DataFrame, schema: pa.Schema) -> pa.Schema:
-    return schema.insert(0, to_arrow_schema(rows.select("trip_id").schema).field(0))
 
 
 def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
@@ -92,7 +52,7 @@ def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
     else:
         owners = assign_tasks(job, with_cell(pieces), F.length("fixes") / FIX.itemsize, settings.partition.task_fixes)
         seen = neighbours(owners, F.col("reach_m") + 2 * settings.matching.radius_m + NEAR_M, roads, 0)
-    step = Pass(job, {name: _with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
+    step = Pass(job, {name: with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
     emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
 
     def task(own: pa.Table, near: pa.Table) -> pa.Table:

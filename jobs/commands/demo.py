@@ -1,0 +1,28 @@
+"""`roadwright demo`."""
+
+import sys
+from argparse import Namespace
+
+from conf.errors import InputError
+from conf.settings import load_settings
+from jobs.commands.run import say, update_lake
+from jobs.locations import local_path, make_folder
+from jobs.simulation.fleet import Plan, simulate_fleet
+from jobs.simulation.town import generate_town
+from jobs.simulation.ways import segments_of, write_osm
+
+
+def main(options: Namespace) -> None:
+    """Generate a town and a fleet in the lake's `demo-input` folder, and run the job on them."""
+    settings, lake = load_settings(options.config, options.set), local_path(options.lake)
+    if lake is None:
+        raise InputError(f"{options.lake}: the demo needs a local folder.")
+    folder = lake / "demo-input"
+    if (lake / "runs").exists() and not folder.exists():
+        raise InputError(f"{options.lake}: it holds a lake that the demo would overwrite. Choose another --lake.")
+    say("Generating a town and its fleet ...")
+    roads, gps, town = make_folder(folder) / "town.osm.pbf", folder / "gps.parquet", generate_town()
+    write_osm(town, roads)
+    simulate_fleet(segments_of(town), Plan()).gps.to_parquet(gps)
+    update_lake(options.lake, {"roads": str(roads), "gps": str(gps)}, settings)
+    sys.stdout.write(f"Next: roadwright export --lake {options.lake} --to demo-export\n")

@@ -1,0 +1,34 @@
+"""`roadwright setup`."""
+
+from argparse import Namespace
+
+import numpy as np
+import pyarrow as pa
+
+from conf.cache import cache_folder
+from conf.settings import Settings, load_settings
+from jobs.commands.run import say
+from jobs.locations import log_file
+from jobs.session import start_spark
+from jobs.simulation.fleet import Plan, simulate_fleet
+from jobs.simulation.town import generate_town
+from jobs.simulation.ways import segments_of
+from udfs.matching.pieces import bundle, cut_pieces
+from udfs.matching.task import match_task
+
+
+def main(options: Namespace) -> None:
+    """Fill the cache."""
+    settings = load_settings(options.config, options.set)
+    say("Fetching the jars ...")
+    start_spark(settings.spark, log_file())
+    say("Compiling the kernels ...")
+    _compile_kernels(settings)
+    say(f"Both are in {cache_folder()}.")
+
+
+def _compile_kernels(settings: Settings) -> None:
+    segments = segments_of(generate_town())
+    gps = simulate_fleet(segments, Plan(trips=2, side_roads=0, decoys=0)).gps
+    rows = pa.Table.from_pandas(gps.assign(time=gps["time"].astype(np.int64), accuracy_m=0.0))
+    list(match_task(cut_pieces(bundle(rows), settings.cleaning).to_batches(), segments, settings))

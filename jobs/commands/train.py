@@ -1,0 +1,30 @@
+"""`roadwright train`."""
+
+import json
+import sys
+from argparse import Namespace
+from importlib import import_module
+
+from conf.errors import InputError
+from conf.settings import load_settings
+from jobs.locations import check_input, make_folder, qualified
+
+
+def main(options: Namespace) -> None:
+    """Train a model and write its folder."""
+    settings, locations = load_settings(options.config, options.set), [*options.roads, *options.held_out]
+    input_bytes = sum(map(check_input, locations))
+    if both := set(map(qualified, options.roads)) & set(map(qualified, options.held_out)):
+        raise InputError(f"{min(both).removeprefix('file:')}: a region cannot be both trained on and held out.")
+    make_folder(options.out)
+
+    from jobs.learning.distributed import check_workers
+    from jobs.learning.regions import learning_job
+
+    with learning_job(options, settings, locations, input_bytes) as job:
+        check_workers(job.spark, options.workers)
+        model = import_module(f"jobs.learning.{options.model.replace('-', '_')}").train(job, options)
+    model.save(options.out)
+    if model.card["held_out"]:
+        sys.stdout.write(f"{json.dumps(model.card['held_out'], indent=2)}\n")
+    sys.stdout.write(f"Wrote {options.out}. Use it with --set {options.model.replace('-', '_')}.model={options.out}\n")

@@ -1,0 +1,1 @@
+"""Training and evaluation: labelled regions in, models and scores out."""

@@ -1,0 +1,34 @@
+"""A region's tables for training or scoring, made by the job's own stages and kept in no lake."""
+
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from conf.errors import InputError
+from conf.settings import Settings
+from jobs.job import Job, Table
+from jobs.locations import log_file, qualified
+from jobs.runner import open_job
+from jobs.session import start_spark
+from jobs.stage_list import choose_stages, load_stage
+
+
+@contextmanager
+def learning_job(options: Namespace, settings: Settings, locations: Sequence[str], input_bytes: int) -> Iterator[Job]:
+    """A job with no inputs yet."""
+    spark = start_spark(settings.spark, log_file(), [*locations, options.scratch or ""], input_bytes)
+    if not options.scratch and not spark.sparkContext.master.startswith("local"):
+        raise InputError("On a cluster, --scratch must name a folder that every executor reaches.")
+    with tempfile.TemporaryDirectory() as local, open_job(spark, settings, {}, qualified(options.scratch or local)) as job:
+        yield job
+
+
+def build_region(job: Job, inputs: Mapping[str, str], last_stage: str) -> dict[str, Table]:
+    """The tables of a stage and of those that it needs."""
+    own = replace(job, inputs=inputs, shared_passes={}, listings={})
+    tables: dict[str, Table] = {}
+    for name in choose_stages([last_stage], inputs):
+        tables |= load_stage(name).run(own, tables).tables
+    return tables

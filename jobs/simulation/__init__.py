@@ -1,0 +1,1 @@
+"""A generated town and a simulated fleet, for the demo, for tests and for training."""
