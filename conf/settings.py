@@ -24,7 +24,7 @@ class Spark(Section):
     """How Spark is started. Under spark-submit, its own options decide the master and the memory."""
 
     master: str = "local[*]"
-    memory: str = Field("4g", pattern=r"^\d+[mMgG]$")
+    memory: str = Field(default="4g", pattern=r"^\d+[mMgG]$")
     jars_folder: str | None = None
     maven_mirror: str | None = None
 
@@ -32,10 +32,10 @@ class Spark(Section):
 class Partition(Section):
     """How work is shared out. No result depends on these."""
 
-    h3_resolution: int | None = Field(None, ge=0, le=CELL_RESOLUTION)
+    h3_resolution: int | None = Field(default=None, ge=0, le=CELL_RESOLUTION)
     task_features: PositiveInt = 200_000
     task_fixes: PositiveInt = 2_000_000
-    split_bytes: int | None = Field(None, ge=1024)
+    split_bytes: int | None = Field(default=None, ge=1024)
 
 
 class Network(Section):
@@ -46,7 +46,7 @@ class Network(Section):
     crs: str | None = None
     class_column: str | None = None
     split_crossings: bool | None = None
-    snap_m: float = Field(0.05, ge=0, le=5)
+    snap_m: float = Field(default=0.05, ge=0, le=5)
     driving_side: Literal["auto", "left", "right"] = "auto"
 
 
@@ -66,7 +66,7 @@ class Cleaning(Section):
     max_accuracy_m: PositiveFloat = 50
     max_speed_mps: PositiveFloat = 70
     gap_s: PositiveFloat = 300
-    gap_m: float = Field(6000, gt=0, le=20_000)
+    gap_m: float = Field(default=6000, gt=0, le=20_000)
     stay_s: PositiveFloat = 120
     stay_m: PositiveFloat = 25
 
@@ -74,10 +74,10 @@ class Cleaning(Section):
 class Matching(Section):
     """The hidden Markov model. Prices are metres of detour that a driver would accept to avoid the thing."""
 
-    radius_m: float = Field(50, ge=10, le=300)
+    radius_m: float = Field(default=50, ge=10, le=300)
     noise_m: PositiveFloat = 6
-    u_turn_m: float = Field(80, ge=0, le=500)
-    banned_turn_m: float = Field(60, ge=0, le=500)
+    u_turn_m: float = Field(default=80, ge=0, le=500)
+    banned_turn_m: float = Field(default=60, ge=0, le=500)
 
 
 class LaneChanges(Section):
@@ -85,9 +85,9 @@ class LaneChanges(Section):
 
     min_range_m: PositiveFloat = 10
     min_deviation_m: PositiveFloat = 3
-    min_angular_distance: PositiveFloat = 0.2
+    min_angular_distance: PositiveFloat = 0.05
     surge: PositiveFloat = 2.8
-    turn_deg: float = Field(30, gt=0, le=180)
+    turn_deg: float = Field(default=30, gt=0, le=180)
 
 
 class Multilane(Section):
@@ -102,13 +102,13 @@ class Training(Section):
     epochs: PositiveInt = 40
     batch_size: PositiveInt = 4
     learning_rate: PositiveFloat = 0.01
-    decay: float = Field(0.93, gt=0, le=1)
-    seed: int = Field(0, ge=0)
-    depth: int = Field(3, ge=1, le=8)
-    order: int = Field(1, ge=1, le=4)
+    decay: float = Field(default=0.93, gt=0, le=1)
+    seed: int = Field(default=0, ge=0)
+    depth: int = Field(default=3, ge=1, le=8)
+    order: int = Field(default=1, ge=1, le=4)
     hidden: PositiveInt = 32
     descriptors: Names | None = None
-    label_rate: float = Field(1, gt=0, le=1)
+    label_rate: float = Field(default=1, gt=0, le=1)
 
 
 class Settings(Section):
@@ -157,7 +157,7 @@ def _read_config(config: Path) -> dict[str, Any]:
         document = tomllib.loads(config.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{config}: cannot be read as TOML settings: {error}") from error
-    flat = {}
+    flat: dict[str, Any] = {}
     for section, values in document.items():
         flat |= {f"{section}.{k}": v for k, v in values.items()} if isinstance(values, dict) else {section: values}
     return flat

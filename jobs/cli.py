@@ -27,7 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def build_parser() -> argparse.ArgumentParser:
     """Every command and option."""
-    parser = argparse.ArgumentParser(prog="roadwright", description="Keep a road map up to date from OpenStreetMap and GPS.")
+    parser = argparse.ArgumentParser(
+        prog="roadwright", description="Keep a road map up to date from OpenStreetMap and GPS."
+    )
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('roadwright')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -35,7 +37,9 @@ def build_parser() -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
         if settings:
             added.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML")
-            added.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="one setting; may be repeated")
+            added.add_argument(
+                "--set", action="append", default=[], metavar="KEY=VALUE", help="one setting; may be repeated"
+            )
         return added
 
     demo = command("demo", "run the main job on a generated town and fleet")
@@ -56,9 +60,13 @@ def build_parser() -> argparse.ArgumentParser:
     train, evaluate = command("train", "train a model"), command("evaluate", "score a model")
     for each in (train, evaluate):
         each.add_argument("model", choices=MODELS)
-        each.add_argument("--roads", required=True, nargs="+", action="extend", metavar="PATH", help="one file or folder a region")
+        each.add_argument(
+            "--roads", required=True, nargs="+", action="extend", metavar="PATH", help="one file or folder a region"
+        )
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
-    train.add_argument("--out", type=Path, default=Path("model"), metavar="DIR", help="the model's folder (default: %(default)s)")
+    train.add_argument(
+        "--out", type=Path, default=Path("model"), metavar="DIR", help="the model's folder (default: %(default)s)"
+    )
     train.add_argument("--held-out", nargs="+", action="extend", default=[], metavar="PATH", help="regions to score on")
     train.add_argument("--workers", type=int, default=1, metavar="N", help="more than one trains under Horovod")
     train.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")

@@ -72,7 +72,7 @@ class Job:
         return self.spark.read.schema(frame.schema).parquet(literal(location))
 
     def counted(self, frame: DataFrame) -> Table:
-        """Store rows, and count them. An `Observation` would be cheaper, but Sedona's reader fails once one was used."""
+        """Store rows, and count them. An `Observation` would be cheaper, but Sedona's reader fails after one."""
         stored = self.store(frame)
         return Table(stored, stored.count())
 

@@ -26,7 +26,9 @@ class Lake:
 
     def version(self, name: str) -> int | None:
         """A table's newest version, if it exists."""
-        commits = (re.search(r"/(\d+)\.json$", f.location) for f in self.storage.files(f"{self.location}/{name}/_delta_log"))
+        commits = (
+            re.search(r"/(\d+)\.json$", f.location) for f in self.storage.files(f"{self.location}/{name}/_delta_log")
+        )
         return max((int(commit[1]) for commit in commits if commit), default=None)
 
     def read(self, name: str) -> DataFrame:
@@ -40,7 +42,9 @@ class Lake:
             rows = tables[name]
             if name == "rejects" and self.version(name) is not None:
                 rows = rows.unionByName(self.read(name).where(~F.col("stage").isin(*rejecting)))
-            rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").save(f"{self.location}/{name}")
+            rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").save(
+                f"{self.location}/{name}"
+            )
             return self.version(name)
 
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:

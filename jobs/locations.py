@@ -36,7 +36,9 @@ def check_input(location: str) -> int:
     if not os.access(path, os.R_OK):
         raise InputError(f"{location}: there is no permission to read it.")
     if path.is_file() and (not is_data_file(path.name) or ":" in path.name):
-        raise InputError(f"{location}: Spark cannot read a file whose name starts with _ or . or has a colon. Rename it.")
+        raise InputError(
+            f"{location}: Spark cannot read a file whose name starts with _ or . or has a colon. Rename it."
+        )
     size = path.stat().st_size if path.is_file() else sum(f.stat().st_size for f in path.rglob("*") if f.is_file())
     if not size:
         raise InputError(f"{location}: it is empty.")

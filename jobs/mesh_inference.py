@@ -7,7 +7,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from conf.tables import MESH_CLASSES
 from jobs.cells import assign_tasks, fits_one_task
 from jobs.job import Job, Table
-from jobs.tasks import spread_out
+from jobs.tasks import cogrouped
 from models.folder import Model
 from models.multilane.mesh_graph import Shape
 from udfs.multilane.mesh_classes import classify
@@ -22,7 +22,9 @@ def classify_meshes(job: Job, meshes: Table, links: Table, model: Model) -> Tabl
         only = F.lit(0).cast("long")
         seen, seen_links = described.withColumns({"task": only, "owned": F.lit(True)}), pairs.withColumn("task", only)
     else:
-        owners = assign_tasks(job, meshes.frame.select("mesh_id", "bbox", "cell"), F.lit(1), job.settings.partition.task_features)
+        owners = assign_tasks(
+            job, meshes.frame.select("mesh_id", "bbox", "cell"), F.lit(1), job.settings.partition.task_features
+        )
         both_ways = pairs.union(pairs.select("other_mesh_id", "mesh_id"))
         members = owners.select("task", "mesh_id", F.lit(True).alias("owned"))
         for _ in range(shape.hops):
@@ -34,5 +36,5 @@ def classify_meshes(job: Job, meshes: Table, links: Table, model: Model) -> Tabl
     def task(own: pd.DataFrame, own_links: pd.DataFrame) -> pd.DataFrame:
         return classify(own, own_links, model)
 
-    groups = spread_out(job, seen).groupBy("task").cogroup(spread_out(job, seen_links).groupBy("task"))
+    groups = cogrouped(job, seen, seen_links)
     return Table(job.store(groups.applyInPandas(task, from_arrow_schema(MESH_CLASSES))), meshes.rows)

@@ -47,7 +47,11 @@ def run_stages(job: Job, lake: Lake, names: Sequence[str], say: Say) -> list[Ent
 
     def table(name: str) -> Table:
         source = writer[name]
-        return results[source].tables[name] if source in results else Table(lake.read(name), entries[source]["counts"][name])
+        return (
+            results[source].tables[name]
+            if source in results
+            else Table(lake.read(name), entries[source]["counts"][name])
+        )
 
     for stage in stages:
         built_on = {writer[name]: entries[writer[name]]["fingerprint"] for name in stage.reads if name in writer}

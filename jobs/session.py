@@ -37,7 +37,7 @@ def start_spark(settings: Spark, log: Path, locations: Iterable[str] = (), input
     wanted = profile.JARS | (profile.S3_JARS if any(place.startswith("s3a://") for place in locations) else {})
     jars = load_jars(gateway.jvm, wanted, settings)
 
-    is_local = re.fullmatch(r"local(\[.*])?", conf.get("spark.master", "local") or "")
+    is_local = runs_locally(conf)
     if is_local:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     else:
@@ -51,6 +51,11 @@ def start_spark(settings: Spark, log: Path, locations: Iterable[str] = (), input
         cores = session.sparkContext.defaultParallelism
         session.conf.set("spark.sql.shuffle.partitions", cores * (1 + input_bytes // 100_000_000))
     return session
+
+
+def runs_locally(conf: SparkConf) -> bool:
+    """Whether the executors are threads of the driver."""
+    return str(conf.get("spark.master", "local")).partition("[")[0] == "local"
 
 
 def _launch(settings: Spark, log: Path, brief: bool) -> Any:  # noqa: ANN401

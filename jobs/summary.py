@@ -15,7 +15,9 @@ def summary(entries: Sequence[Entry]) -> str:
         counts = entry["counts"]
         for records in RECORDS:
             if read := counts.get(f"{records}_read"):
-                fates = {n.removeprefix(f"{records}_"): c for n, c in counts.items() if n.startswith(f"{records}_") and c}
+                fates = {
+                    n.removeprefix(f"{records}_"): c for n, c in counts.items() if n.startswith(f"{records}_") and c
+                }
                 del fates["read"]
                 parts = [f"{count:,} {fate}" for fate, count in sorted(fates.items(), key=lambda fate: -fate[1])]
                 lines.append(f"{read:,} {records} read = {' + '.join(parts)} + {counts['rejects']:,} in rejects")

@@ -6,7 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 from pyspark import AccumulatorParam
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, PandasCogroupedOps
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -87,9 +87,12 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
     step = Pass(job, schemas)
     emit = step.emitter()
 
-    def task(batches: Batches) -> Batches:
+    def task(batches: Iterable[pa.RecordBatch]) -> Batches:
         if held := list(batches):
             yield from emit(udf(in_id_order(pa.Table.from_batches(held))))
+
+    def group_task(batches: Batches) -> Batches:  # Spark reads from the annotations that it may stream the group
+        return task(batches)
 
     if halo_m == float("inf") or fits_one_task(job, table):
         everything = table.frame.withColumn("owned", F.lit(True)).coalesce(1)
@@ -97,7 +100,7 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
     owners = assign_tasks(job, table.frame, F.lit(1), job.settings.partition.task_features)
     seen = neighbours(owners, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
     seen = seen.select(*table.frame.columns, "task", (F.col("task") == F.col("home")).alias("owned"))
-    return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(task, step.packed_schema))
+    return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, step.packed_schema))
 
 
 def spread_out(job: Job, rows: DataFrame, key: str = "task") -> DataFrame:
@@ -105,11 +108,19 @@ def spread_out(job: Job, rows: DataFrame, key: str = "task") -> DataFrame:
     return rows.repartition(_partitions(job), key)
 
 
+def cogrouped(job: Job, left: DataFrame, right: DataFrame) -> PandasCogroupedOps:
+    """Two frames grouped by `task`. The right one's columns are named anew, in case both stem from one frame."""
+    renamed = right.select(*(F.col(name).alias(name) for name in right.columns))
+    return spread_out(job, left).groupBy("task").cogroup(spread_out(job, renamed).groupBy("task"))
+
+
 def even_tasks(job: Job, count: int) -> list[int]:
     """Task numbers that `spread_out` deals to the partitions in turn. Left to the hash, two tasks often share one."""
     partitions = _partitions(job)
     number = F.col("id").cast("int")
-    tried = job.spark.range(0, 50 * max(count, partitions), numPartitions=1).select(number, F.pmod(F.hash(number), F.lit(partitions)))
+    tried = job.spark.range(0, 50 * max(count, partitions), numPartitions=1).select(
+        number, F.pmod(F.hash(number), F.lit(partitions))
+    )
     by_partition: dict[int, list[int]] = {}
     for task, partition in tried.collect():
         by_partition.setdefault(partition, []).append(task)

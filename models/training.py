@@ -27,7 +27,7 @@ class Problem(Protocol):
 
 
 class Team(NamedTuple):
-    """This process's place among those that train together, and how to sum a tensor over all of them."""
+    """A process's place among those that train together, and how to sum a tensor over all of them."""
 
     rank: int = 0
     size: int = 1
@@ -48,7 +48,9 @@ def train(problem: Problem, settings: Training, checkpoints: Checkpoints, team: 
     Every process draws the same first weights and the same batches from the seed, and takes its share of each batch.
     Their gradients are summed, so the number of processes changes nothing but rounding.
     """
-    device = torch.device("cuda", team.gpu % torch.cuda.device_count()) if torch.cuda.is_available() else torch.device("cpu")
+    device = (
+        torch.device("cuda", team.gpu % torch.cuda.device_count()) if torch.cuda.is_available() else torch.device("cpu")
+    )
     torch.manual_seed(settings.seed)
     network = problem.network().to(device)
     optimiser = torch.optim.Adam(network.parameters())

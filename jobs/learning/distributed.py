@@ -12,6 +12,7 @@ from pyspark.sql import SparkSession
 
 from conf.errors import InputError
 from conf.settings import Training
+from jobs.session import runs_locally
 from models.folder import Arrays
 from models.training import Checkpoints, Problem, Team, train
 
@@ -23,29 +24,30 @@ def check_workers(spark: SparkSession, workers: int) -> None:
     if workers > 1 and not importlib.util.find_spec("horovod"):
         raise InputError("--workers needs Horovod, which is not installed. `make horovod` builds it.")
     cores = spark.sparkContext.defaultParallelism
-    if workers < 1 or (_is_local(spark) and workers > cores):
+    if workers < 1 or (runs_locally(spark.sparkContext.getConf()) and workers > cores):
         raise InputError(f"--workers must be from 1 to {cores}, the number of Spark's cores.")
 
 
-def train_on(spark: SparkSession, workers: int, problem: Problem, settings: Training, checkpoints: Checkpoints) -> Arrays:
+def train_on(
+    spark: SparkSession, workers: int, problem: Problem, settings: Training, checkpoints: Checkpoints
+) -> Arrays:
     """Train in this process, or in one Spark task a worker."""
     if workers == 1:
         return train(problem, settings, checkpoints)
     import horovod.spark
 
     environment = {"PYTHONSAFEPATH": "1", "OMP_NUM_THREADS": "1"}
-    run = partial(horovod.spark.run, _work, (problem, settings, checkpoints), num_proc=workers, use_gloo=True, verbose=0,
-                  start_timeout=START_TIMEOUT_S)  # fmt: skip
-    if not _is_local(spark):
+    options = {"num_proc": workers, "use_gloo": True, "verbose": 0, "start_timeout": START_TIMEOUT_S}
+    run = partial(horovod.spark.run, _work, (problem, settings, checkpoints), **options)
+    if not runs_locally(spark.sparkContext.getConf()):
         return run(env=environment)[0]
     make_task = horovod.spark.runner._make_mapper  # noqa: SLF001
-    with _on_loopback(), patch("horovod.spark.runner._make_mapper", lambda *args: partial(_local_task, make_task(*args))):
+    with (
+        _on_loopback(),
+        patch("horovod.spark.runner._make_mapper", lambda *args: partial(_local_task, make_task(*args))),
+    ):
         loopback = "lo" if os.uname().sysname == "Linux" else "lo0"
         return run(env=environment | {"HOROVOD_GLOO_IFACE": loopback}, nics={loopback})[0]
-
-
-def _is_local(spark: SparkSession) -> bool:
-    return spark.sparkContext.master.partition("[")[0] == "local"
 
 
 def _work(problem: Problem, settings: Training, checkpoints: Checkpoints) -> Arrays:

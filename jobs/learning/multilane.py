@@ -45,11 +45,19 @@ def load_region(job: Job, roads: str) -> Region:
         raise InputError(f"{roads}: it has over {MAX_MESHES:,} meshes. Use a part of it.")
     main = [name for name, rank in RANKS.items() if rank <= MAIN_RANK and not name.endswith("_link")]
     carriageways = tables["segments"].frame.where(F.col("oneway") & ~F.col("roundabout") & F.col("class").isin(main))
-    carriageways = carriageways.select("segment_id", F.struct(F.coalesce("name", "ref").alias("road"), "geometry").alias("one"))
-    around = meshes.select("mesh_id", F.explode("segment_ids").alias("segment_id")).join(carriageways, "segment_id", "inner")
+    carriageways = carriageways.select(
+        "segment_id", F.struct(F.coalesce("name", "ref").alias("road"), "geometry").alias("one")
+    )
+    around = meshes.select("mesh_id", F.explode("segment_ids").alias("segment_id")).join(
+        carriageways, "segment_id", "inner"
+    )
     listed = meshes.join(around.groupBy("mesh_id").agg(F.collect_list("one").alias("carriageways")), "mesh_id", "inner")
-    labels = by_partition(job, listed.select("mesh_id", "area_m2", "geometry", "carriageways"), label_meshes, {"labels": LABELS})
-    labelled = meshes.join(labels.tables["labels"].frame, "mesh_id", "left").select("mesh_id", "cell", *DESCRIPTORS, F.coalesce("label", F.lit(0.0)).alias("label"))
+    labels = by_partition(
+        job, listed.select("mesh_id", "area_m2", "geometry", "carriageways"), label_meshes, {"labels": LABELS}
+    )
+    labelled = meshes.join(labels.tables["labels"].frame, "mesh_id", "left").select(
+        "mesh_id", "cell", *DESCRIPTORS, F.coalesce("label", F.lit(0.0)).alias("label")
+    )
     frame = labelled.toArrow().to_pandas().sort_values(["cell", "mesh_id"], ignore_index=True)
     return Region(Path(roads).name, frame, tables["mesh_links"].frame.toArrow().to_pandas())
 
@@ -63,11 +71,15 @@ def train(job: Job, options: Namespace) -> Model:
     regions = [load_region(job, roads) for roads in options.roads]
     meshes = pd.concat([region.meshes for region in regions]).drop_duplicates("mesh_id")
     if not (meshes["label"] == 1).any():
-        raise InputError(f"{options.roads[0]}: its tags mark no multilane road: that takes one-way roads with a name or ref.")
+        raise InputError(
+            f"{options.roads[0]}: its tags mark no multilane road; that takes named one-way roads."
+        )
     hidden = np.random.default_rng(settings.seed).random(len(meshes)) >= settings.label_rate
     labels = np.where(hidden, np.nan, meshes["label"])
     graph = mesh_graph(meshes, pd.concat([region.links for region in regions]), shape.descriptors)
-    checkpoints = checkpoints_for(options, settings, hashlib.sha256(graph.features.tobytes() + labels.tobytes()).hexdigest())
+    checkpoints = checkpoints_for(
+        options, settings, hashlib.sha256(graph.features.tobytes() + labels.tobytes()).hexdigest()
+    )
     say(f"Training on {np.count_nonzero(~np.isnan(labels)):,} labelled meshes ...")
     weights = train_on(job.spark, options.workers, MeshProblem(graph, labels, shape), settings, checkpoints)
     card = {
@@ -85,5 +97,7 @@ def evaluate(job: Job, model: Model, locations: Sequence[str]) -> dict[str, Any]
     for region in (load_region(job, roads) for roads in locations):
         labels = region.meshes["label"].to_numpy()
         found = predict(network, mesh_graph(region.meshes, region.links, model.card["network"]["descriptors"])) >= 0.5
-        scores[region.name] = {"mesh": rates((found & (labels == 1)).sum(), (found & ~np.isnan(labels)).sum(), (labels == 1).sum())}
+        scores[region.name] = {
+            "mesh": rates((found & (labels == 1)).sum(), (found & ~np.isnan(labels)).sum(), (labels == 1).sum())
+        }
     return scores

@@ -11,7 +11,7 @@ from conf.settings import Settings
 from jobs.job import Job, Table
 from jobs.locations import log_file, qualified
 from jobs.runner import open_job
-from jobs.session import start_spark
+from jobs.session import runs_locally, start_spark
 from jobs.stage_list import choose_stages, load_stage
 
 
@@ -19,9 +19,12 @@ from jobs.stage_list import choose_stages, load_stage
 def learning_job(options: Namespace, settings: Settings, locations: Sequence[str], input_bytes: int) -> Iterator[Job]:
     """A job with no inputs yet."""
     spark = start_spark(settings.spark, log_file(), [*locations, options.scratch or ""], input_bytes)
-    if not options.scratch and not spark.sparkContext.master.startswith("local"):
+    if not options.scratch and not runs_locally(spark.sparkContext.getConf()):
         raise InputError("On a cluster, --scratch must name a folder that every executor reaches.")
-    with tempfile.TemporaryDirectory() as local, open_job(spark, settings, {}, qualified(options.scratch or local)) as job:
+    with (
+        tempfile.TemporaryDirectory() as local,
+        open_job(spark, settings, {}, qualified(options.scratch or local)) as job,
+    ):
         yield job
 
 

@@ -89,7 +89,9 @@ def _pass_site(profile: _Profile, course: Course, site: Site, rng: np.random.Gen
     _, on_trip, on_site = np.intersect1d(course.edges, site.course.edges, return_indices=True)
     first, last = on_site.argmin(), on_site.argmax()
     gates_m = site.gates_m + course.edge_starts_m[on_trip[first]] - site.course.edge_starts_m[on_site[first]]
-    gates_m = gates_m[(gates_m > course.edge_starts_m[on_trip[first]]) & (gates_m < course.edge_starts_m[on_trip[last] + 1])]
+    gates_m = gates_m[
+        (gates_m > course.edge_starts_m[on_trip[first]]) & (gates_m < course.edge_starts_m[on_trip[last] + 1])
+    ]
     is_for_some = site.kind in ("side_road", "lay_by", "wide_road")
     if len(gates_m) < 2 or np.ptp(on_trip - on_site) or (is_for_some and rng.random() > site.share):
         return
@@ -116,7 +118,9 @@ def _log(course: Course, profile: _Profile, kerb: int, plan: Plan, rng: np.rando
     reached_s = np.cumsum(GRID_M / uniform_filter1d(slowed, 7) + profile.wait_s)
     seconds = np.arange(reached_s[0], reached_s[-1], plan.interval_s)
     seconds = seconds[rng.random(len(seconds)) > 0.015]
-    along_m, kerb_m, noise_m = (np.interp(seconds, reached_s, a) for a in (profile.along_m, profile.kerb_m, profile.noise_m))
+    along_m, kerb_m, noise_m = (
+        np.interp(seconds, reached_s, a) for a in (profile.along_m, profile.kerb_m, profile.noise_m)
+    )
     memory, settling = np.exp(-plan.interval_s / rng.uniform(10, 60)), 200
     shocks = rng.normal(0, np.sqrt(1 - memory**2), (settling + len(seconds), 2))
     error = 0.92 * lfilter([1], [1, -memory], shocks, axis=0)[settling:] + 0.3 * rng.standard_t(4, (len(seconds), 2))

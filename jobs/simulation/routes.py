@@ -28,7 +28,9 @@ class Streets:
         self.scale = np.array(metres_per_degree(self.centre[1]))
         self.is_open = (column(segments, "access") == "yes") & ~column(segments, "barrier")
         turns = find_turns(segments, self.lines)
-        self.turns = turns.where(turns.drivable & ~turns.banned & (np.abs(turns.turn_deg) < 150) & self.is_open[turns.target >> 1])
+        self.turns = turns.where(
+            turns.drivable & ~turns.banned & (np.abs(turns.turn_deg) < 150) & self.is_open[turns.target >> 1]
+        )
 
     def to_xy(self, lonlat: Array) -> Array:
         """Metres from the centre."""
@@ -57,7 +59,8 @@ class Course(NamedTuple):
     def at(self, along_m: Array, left_m: Array | float = 0) -> Array:
         """Positions beside the line, which is taken to round its corners as a vehicle does."""
         behind, here, ahead = (
-            np.column_stack([np.interp(along_m + shift_m, self.along_m, axis) for axis in self.xy.T]) for shift_m in (-7, 0, 7)
+            np.column_stack([np.interp(along_m + shift_m, self.along_m, axis) for axis in self.xy.T])
+            for shift_m in (-7, 0, 7)
         )
         left = (ahead - behind)[:, ::-1] * (-1, 1)
         return (behind + 3 * here + ahead) / 5 + left * (left_m / np.maximum(norm(left), 1e-6))[:, None]

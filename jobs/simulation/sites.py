@@ -27,7 +27,9 @@ class Site(NamedTuple):
     share: float
 
 
-def plant_sites(streets: Streets, courses: list[Course], kinds: list[str], kerb: int, rng: np.random.Generator) -> list[Site]:
+def plant_sites(
+    streets: Streets, courses: list[Course], kinds: list[str], kerb: int, rng: np.random.Generator
+) -> list[Site]:
     """A site of each kind in turn, on busy main roads with room beside them. `kerb` is +1 where it lies to the left."""
     traffic = Counter(edge for course in courses for edge in course.edges.tolist())
     mapped = shapely.STRtree(Lines(streets.to_xy(streets.lines.lonlat), streets.lines.starts).shapes())
@@ -66,6 +68,8 @@ def _has_room(site: Site, kerb: int, mapped: shapely.STRtree) -> bool:
     along_m = np.arange(site.gates_m[0], site.gates_m[-1] + 20, 10)
     steps = np.diff(site.course.at(along_m), axis=0)
     bends = np.abs(np.diff(np.unwrap(np.arctan2(steps[:, 1], steps[:, 0]))))
-    beside = shapely.points(site.course.at(along_m, kerb * max(site.kerb_m, 18) if site.kind == "side_road" else kerb * 18))
+    beside = shapely.points(
+        site.course.at(along_m, kerb * max(site.kerb_m, 18) if site.kind == "side_road" else kerb * 18)
+    )
     crowded = np.unique(mapped.query(beside, "dwithin", CLEARANCE_M)[0])
     return bends.max() < np.radians(9) and len(crowded) < 0.25 * len(along_m)

@@ -18,19 +18,28 @@ def generate_town(seed: int = 0) -> list[Way]:
     xs, ys = (np.r_[0, np.cumsum(rng.integers(12, 26, count) * 10)] for count in (18, 14))
     avenues = {("x", xs[5]): "Mill Avenue", ("x", xs[13]): "Harbour Avenue", ("y", ys[7]): "Grand Boulevard"}
     crossings = {
-        axis: np.concatenate([[at - HALF_MEDIAN_M, at + HALF_MEDIAN_M] if (axis, at) in avenues else [at] for at in values])
+        axis: np.concatenate(
+            [[at - HALF_MEDIAN_M, at + HALF_MEDIAN_M] if (axis, at) in avenues else [at] for at in values]
+        )
         for axis, values in (("x", xs), ("y", ys))
     }
     ways = []
     for axis, other, values in (("x", "y", xs), ("y", "x", ys)):
         for number, at in enumerate(values):
             if name := avenues.get((axis, at)):
-                stops = crossings[other] if axis == "x" else np.r_[crossings[other], TRUNK_X - HALF_MEDIAN_M, TRUNK_X + HALF_MEDIAN_M]
+                stops = (
+                    crossings[other]
+                    if axis == "x"
+                    else np.r_[crossings[other], TRUNK_X - HALF_MEDIAN_M, TRUNK_X + HALF_MEDIAN_M]
+                )
                 ways += _dual(axis, at, stops, {"highway": "primary", "name": name})
             else:
                 is_through = number % 3 == 0 or number == len(values) - 1
                 stops = crossings[other][slice(None) if is_through else slice(rng.integers(3), -1 - rng.integers(3))]
-                tags = {"highway": "secondary" if is_through else "residential", "name": f"{axis.upper()}{number} Street"}
+                tags = {
+                    "highway": "secondary" if is_through else "residential",
+                    "name": f"{axis.upper()}{number} Street",
+                }
                 ways.append(Way(_straight(axis, at, stops), tags))
     ways += _bypass(xs[9], ys[7])
     return [Way(way.xy + 45 * np.sin(way.xy[:, ::-1] / (620, 810)), way.tags) for way in ways]

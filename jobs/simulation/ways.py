@@ -45,17 +45,24 @@ def segments_of(ways: Sequence[Way], origin: tuple[float, float] = ORIGIN) -> pa
     """The ways' segments as a task would get them, without Spark."""
     nodes, routes = _numbered(ways, origin)
     uses = Counter(node for route in routes for node in route)
-    located = {n: {"node": n, "lon": lon, "lat": lat, "shared": uses[n] > 1, "barrier": False} for (lon, lat), n in nodes.items()}
+    located = {
+        n: {"node": n, "lon": lon, "lat": lat, "shared": uses[n] > 1, "barrier": False}
+        for (lon, lat), n in nodes.items()
+    }
     table = pa.table({
         "way_id": range(1, len(ways) + 1), "restrictions": pa.array([[]] * len(ways), pa.list_(RESTRICTION)),
         "tags": pa.array([way.tags for way in ways], pa.struct(dict.fromkeys(KEYS, pa.string()))),
         "nodes": [[located[node] for node in route] for route in routes],
     })  # fmt: skip
     segments = in_id_order(cut_ways(table, "")["segments"].select(SEGMENTS.names).cast(SEGMENTS))
-    return segments.append_column("owned", pa.repeat(True, len(segments))).append_column("driving_side", pa.repeat("right", len(segments)))
+    return segments.append_column("owned", pa.repeat(True, len(segments))).append_column(
+        "driving_side", pa.repeat("right", len(segments))
+    )
 
 
 def _numbered(ways: Sequence[Way], origin: tuple[float, float]) -> tuple[dict[tuple[float, ...], int], list[list[int]]]:
     nodes: dict[tuple[float, ...], int] = {}
-    routes = [[nodes.setdefault(tuple(at), len(nodes) + 1) for at in to_lonlat(way.xy, origin).tolist()] for way in ways]
+    routes = [
+        [nodes.setdefault(tuple(at), len(nodes) + 1) for at in to_lonlat(way.xy, origin).tolist()] for way in ways
+    ]
     return nodes, routes

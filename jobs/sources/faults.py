@@ -11,7 +11,8 @@ from pyspark.errors import PySparkException
 from conf.errors import InputError
 
 READ_FAULTS = ("FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "is not a Parquet file", "PARQUET_TYPE_ILLEGAL",
-               "CANNOT_MERGE_SCHEMAS", "UNABLE_TO_INFER_SCHEMA", "COLUMN_ALREADY_EXISTS")  # fmt: skip
+               "CANNOT_MERGE_SCHEMAS", "UNABLE_TO_INFER_SCHEMA", "COLUMN_ALREADY_EXISTS",
+               "datasources.osmpbf")  # fmt: skip
 
 
 @contextmanager

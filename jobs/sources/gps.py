@@ -29,22 +29,37 @@ def read_fixes(job: Job, records: Records) -> DataFrame:
     types = {role: records.frame.schema[name].dataType for role, name in names.items()}
     for role, kind in types.items():
         if not isinstance(kind, T.AtomicType) or isinstance(kind, T.DateType | T.BooleanType):
-            raise InputError(f"{job.inputs['gps']}: the column '{names[role]}' holds {kind.simpleString()}, which is no {role}.")
-    is_nanos = types["time"] == T.LongType() and "NANOS" in job.storage.parquet_type(records.files[0].location, names["time"])
-    time = F.call_function("div", given["time"], F.lit(1000)) if is_nanos else _microseconds(given["time"], types["time"])
-    lon, lat, accuracy = (_number(given[r], types[r]) if r in given else F.lit(None) for r in ("lon", "lat", "accuracy"))
+            raise InputError(
+                f"{job.inputs['gps']}: the column '{names[role]}' holds {kind.simpleString()}, which is no {role}."
+            )
+    is_nanos = types["time"] == T.LongType() and "NANOS" in job.storage.parquet_type(
+        records.files[0].location, names["time"]
+    )
+    time = (
+        F.call_function("div", given["time"], F.lit(1000)) if is_nanos else _microseconds(given["time"], types["time"])
+    )
+    lon, lat, accuracy = (
+        _number(given[r], types[r]) if r in given else F.lit(None) for r in ("lon", "lat", "accuracy")
+    )
     fixes = records.frame.select(
         given["trip_id"].alias("trip_id"), time.alias("time"), lon.alias("lon"), lat.alias("lat"),
         F.nanvl(F.coalesce(accuracy, F.lit(0.0)), F.lit(0.0)).alias("accuracy_m"), "_file", "_split", "_order",
         (F.col(MALFORMED).isNotNull() if records.is_text else F.lit(False)).alias(MALFORMED),
     )  # fmt: skip
-    no_trip = F.isnull("trip_id") | (F.isnan("trip_id") if types["trip_id"] in (T.DoubleType(), T.FloatType()) else F.lit(False))
+    no_trip = F.isnull("trip_id") | (
+        F.isnan("trip_id") if types["trip_id"] in (T.DoubleType(), T.FloatType()) else F.lit(False)
+    )
     reason = (
         F.when(F.col(MALFORMED), "it has more or fewer fields than the header")
         .when(no_trip, "its trip id is missing")
-        .when(~_holds(F.col("time").between(0, LAST_MICROSECOND)), "its time is missing, or neither ISO 8601 nor Unix time")
+        .when(
+            ~_holds(F.col("time").between(0, LAST_MICROSECOND)),
+            "its time is missing, or neither ISO 8601 nor Unix time",
+        )
         .when(F.isnull("lon") | F.isnull("lat"), "its position is missing or is no number")
-        .when(~((F.abs("lon") <= 180) & (F.abs("lat") <= 90)), "its position is not in degrees of longitude and latitude")
+        .when(
+            ~((F.abs("lon") <= 180) & (F.abs("lat") <= 90)), "its position is not in degrees of longitude and latitude"
+        )
     )
     return fixes.withColumn("reason", reason)
 
@@ -52,7 +67,9 @@ def read_fixes(job: Job, records: Records) -> DataFrame:
 def rejects_of(records: Records, fixes: DataFrame) -> DataFrame:
     """Rows of `rejects` for the records that are no fixes."""
     source = F.regexp_replace(F.url_decode(F.replace("_file", F.lit("+"), F.lit("%2B"))), "^file:(//)?", "")
-    return numbered(records, fixes.where(F.col("reason").isNotNull())).select(source.alias("source"), "position", "reason")
+    return numbered(records, fixes.where(F.col("reason").isNotNull())).select(
+        source.alias("source"), "position", "reason"
+    )
 
 
 def _find_columns(job: Job, columns: list[str]) -> dict[str, str]:
@@ -69,8 +86,14 @@ def _find_columns(job: Job, columns: list[str]) -> dict[str, str]:
             found[role] = role if role in columns else present[0]
         elif role != "accuracy":
             # A first line that is data would show a trip id.
-            has = "no header" if any(re.search(r"\d\.\d", name) for name in columns) else f"the columns {', '.join(columns)}"
-            raise InputError(f"{job.inputs['gps']}: the column '{role}' is missing; it has {has}. Name one with --set gps.{role}=NAME.")
+            has = (
+                "no header"
+                if any(re.search(r"\d\.\d", name) for name in columns)
+                else f"the columns {', '.join(columns)}"
+            )
+            raise InputError(
+                f"{job.inputs['gps']}: the column '{role}' is missing; it has {has}. Set gps.{role}=NAME."
+            )
     return found
 
 
@@ -87,7 +110,9 @@ def _microseconds(value: Column, kind: T.DataType) -> Column:
     if isinstance(kind, T.TimestampType | T.TimestampNTZType):
         return F.unix_micros(value.cast("timestamp"))
     number = _number(value, kind)
-    epoch = F.coalesce(*(F.when(number >= least, F.rint(number * unit).try_cast("long")) for least, unit in EPOCH_UNITS))
+    epoch = F.coalesce(
+        *(F.when(number >= least, F.rint(number * unit).try_cast("long")) for least, unit in EPOCH_UNITS)
+    )
     if kind != T.StringType():
         return epoch
     text = F.replace(value, F.lit("/"), F.lit("-"))

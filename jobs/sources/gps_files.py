@@ -5,7 +5,7 @@ import csv
 import zlib
 from typing import NamedTuple
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
@@ -61,7 +61,7 @@ def numbered(records: Records, rows: DataFrame) -> DataFrame:
     return rows.join(shifts, ["_file", "_split"], "inner").withColumn("position", F.format_string("row %d", row))
 
 
-def _read_text(job: Job, files: list[File], place: list[F.Column]) -> Records:
+def _read_text(job: Job, files: list[File], place: list[Column]) -> Records:
     header = _header(job, files[0])
     for file in files[1:]:
         if _header(job, file) != header:
@@ -85,6 +85,6 @@ def _header(job: Job, file: File) -> str:
             head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head)
         elif file.name.endswith(".bz2"):
             head = bz2.BZ2Decompressor().decompress(head)
-        return next(iter(head.lstrip().splitlines()), b"").decode("utf-8-sig")
+        return next(iter(head.lstrip(b"\r\n").splitlines()), b"").decode("utf-8-sig")
     except (OSError, zlib.error, UnicodeError) as error:
         raise InputError(f"{file.name}: cannot be read as CSV in UTF-8: {error}") from error

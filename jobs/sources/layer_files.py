@@ -50,7 +50,9 @@ def _geoparquet(path: Path) -> Layer:
     if column["encoding"].upper() != "WKB":
         raise InputError(f"{path}: its geometry is encoded as {column['encoding']}. Save it as WKB.")
     crs = column.get("crs", "OGC:CRS84")
-    return Layer(file.iter_batches(BATCH_ROWS), geo["primary_column"], json.dumps(crs) if isinstance(crs, dict) else crs)
+    return Layer(
+        file.iter_batches(BATCH_ROWS), geo["primary_column"], json.dumps(crs) if isinstance(crs, dict) else crs
+    )
 
 
 def _line_layer(path: Path, chosen: str | None) -> str:
@@ -63,5 +65,7 @@ def _line_layer(path: Path, chosen: str | None) -> str:
     if not of_lines:
         raise InputError(f"{path}: it has no layer of lines.")
     if len(of_lines) > 1:
-        raise InputError(f"{path}: it has several layers ({', '.join(of_lines)}). Choose with --set network.layer=NAME.")
+        raise InputError(
+            f"{path}: it has several layers ({', '.join(of_lines)}). Choose with --set network.layer=NAME."
+        )
     return of_lines[0]

@@ -18,7 +18,9 @@ def check_whole(storage: Storage, file: File) -> None:
             header_bytes = int.from_bytes(frame[:4])
             if b"OSM" not in frame[:9] or header_bytes > 1 << 16:
                 break
-            header = frame[4 : 4 + header_bytes] if header_bytes + 4 <= FRAME_BYTES else read(position + 4, header_bytes)
+            header = (
+                frame[4 : 4 + header_bytes] if header_bytes + 4 <= FRAME_BYTES else read(position + 4, header_bytes)
+            )
             position += 4 + header_bytes + _block_bytes(header)
     if position != file.size:
         raise InputError(f"{file.name}: the file is cut short or damaged. Download it again.")

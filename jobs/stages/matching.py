@@ -3,7 +3,7 @@
 import math
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
@@ -11,7 +11,7 @@ from conf.errors import InputError
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
 from jobs.job import Inputs, Job, Result, Stage, Table
 from jobs.sources.trips import read_pieces, with_trip
-from jobs.tasks import Pass, even_tasks, spread_out
+from jobs.tasks import Pass, cogrouped, even_tasks
 from udfs.matching import graph
 from udfs.matching.fixes import FIX
 from udfs.matching.task import OUTPUTS, match_task
@@ -47,7 +47,9 @@ def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
     if fits_one_task(job, segments):
         shares = job.cores * math.ceil(fixes / settings.partition.task_fixes / job.cores)
         tasks = even_tasks(job, shares)
-        owners = pieces.withColumn("task", F.get(F.lit(tasks), F.pmod(F.xxhash64("trip_id", "piece"), F.lit(shares)).cast("int")))
+        owners = pieces.withColumn(
+            "task", F.get(F.lit(tasks), F.pmod(F.xxhash64("trip_id", "piece"), F.lit(shares)).cast("int"))
+        )
         seen = roads.withColumn("task", F.explode(F.lit(tasks)))
     else:
         owners = assign_tasks(job, with_cell(pieces), F.length("fixes") / FIX.itemsize, settings.partition.task_fixes)
@@ -60,7 +62,7 @@ def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
         batches = [batch for tables in match_task(own.to_batches(256), ordered, settings) for batch in emit(tables)]
         return pa.Table.from_batches(batches, pa.schema(dict.fromkeys(OUTPUTS, pa.binary())))
 
-    groups = spread_out(job, owners).groupBy("task").cogroup(spread_out(job, seen.drop("bbox")).groupBy("task"))
+    groups = cogrouped(job, owners, seen.drop("bbox"))
     return step.finish(groups.applyInArrow(task, step.packed_schema))
 
 
@@ -68,7 +70,7 @@ def _stitched(parts: DataFrame) -> DataFrame:
     """Number the traversals of each trip's pieces through, and join the two halves of one that a seam cuts."""
     trip = Window.partitionBy("trip_id").orderBy("piece", "seq")
 
-    def previous(name: str) -> F.Column:
+    def previous(name: str) -> Column:
         return F.lag(name).over(trip)
 
     same_edge = (previous("segment_id") == F.col("segment_id")) & (previous("forward") == F.col("forward"))
@@ -87,7 +89,9 @@ def _check_overlap(job: Job, result: Result, pieces: DataFrame, segments: Table)
         return
     source = job.inputs["gps"]
     if not result.counts["fixes_off_road"]:
-        status = max(result.counts, key=lambda name: result.counts[name] * name.startswith("fixes_")).removeprefix("fixes_")
+        status = max(result.counts, key=lambda name: result.counts[name] * name.startswith("fixes_")).removeprefix(
+            "fixes_"
+        )
         raise InputError(f"{source}: cleaning left no fix to match; most are '{status}'. Check its trip ids and times.")
 
     def middle(rows: DataFrame) -> str:

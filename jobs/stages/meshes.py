@@ -27,7 +27,9 @@ def run(job: Job, inputs: Inputs) -> Result:
         is_last = fits_one_task(job, borders) or (rounds and borders.rows <= job.settings.partition.task_features)
         size_m = float("inf") if is_last else planned_m
         schemas = {"meshes": MESHES, "shared": SHARED, "borders": BORDERS}
-        rounds.append(by_cell(job, borders, size_m * HALO_PER_SIZE, partial(close_faces, max_size_m=size_m), schemas).tables)
+        rounds.append(
+            by_cell(job, borders, size_m * HALO_PER_SIZE, partial(close_faces, max_size_m=size_m), schemas).tables
+        )
         borders = rounds[-1]["borders"]
         if is_last or not borders.rows:
             break

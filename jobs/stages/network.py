@@ -27,7 +27,9 @@ LINK_COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "oneway
 def run(job: Job, _: Inputs) -> Result:
     """Cut the roads into segments, link them, and find the driving side."""
     source, files = job.inputs["roads"], job.files("roads")
-    osm_files, layers = ([f for f in files if f.name.lower().endswith(ends)] for ends in (osm.ENDINGS, layer_files.ENDINGS))
+    osm_files, layers = (
+        [f for f in files if f.name.lower().endswith(ends)] for ends in (osm.ENDINGS, layer_files.ENDINGS)
+    )
     if bool(osm_files) == bool(layers):
         endings = ", ".join(osm.ENDINGS + layer_files.ENDINGS)
         raise InputError(f"{source}: expected either OSM files or line layers, with names that end in {endings}.")
@@ -41,7 +43,11 @@ def run(job: Job, _: Inputs) -> Result:
     linked = by_cell(job, ends, 2 * ACROSS_M, links_and_votes, {"segment_links": SEGMENT_LINKS, "votes": VOTES})
     sided = job.store(_with_driving_side(job, segments.frame, linked.tables["votes"].frame))
     cut.counts["roads_used"] = cut.counts["roads_read"] - rejects.rows
-    tables = {"segments": Table(sided, segments.rows), "segment_links": linked.tables["segment_links"], "rejects": rejects}
+    tables = {
+        "segments": Table(sided, segments.rows),
+        "segment_links": linked.tables["segment_links"],
+        "rejects": rejects,
+    }
     return Result(tables, cut.counts, cut.notes)
 
 

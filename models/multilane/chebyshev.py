@@ -1,6 +1,7 @@
 """The multilane paper's Chebyshev graph network over meshes."""
 
 import itertools
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from torch_geometric.nn import ChebConv
 
 from models.folder import Arrays
 from models.multilane.mesh_graph import MeshGraph, Shape, scaling
+
+with warnings.catch_warnings(action="ignore", category=FutureWarning):  # it warns of its own use of torch.jit
+    from torch_geometric.nn import ChebConv
 
 BLOCK_MESHES = 1024
 PREFIX = "chebyshev."
@@ -88,6 +91,8 @@ class MeshProblem:
     def loss(self, network: torch.nn.Module, example: int, device: torch.device) -> torch.Tensor:
         """Cross-entropy over one block."""
         block = self.blocks[example]
-        features, links, labels = (torch.as_tensor(a, device=device) for a in (block.features, block.links, block.labels))
+        features, links, labels = (
+            torch.as_tensor(a, device=device) for a in (block.features, block.links, block.labels)
+        )
         logits = network(features, links)[block.own]
         return torch.nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum")

@@ -46,7 +46,9 @@ def find_intervals(fixes: Array, matches: Array, starts: Array, limits: Threshol
         if len(own) < 2 * SETTLED:
             continue
         advance_m = placed["progress_m"][1:] - placed["progress_m"][:-1]
-        angles = np.arctan2(placed["lateral_m"][1:] - placed["lateral_m"][:-1], np.abs(advance_m)) * (advance_m < MAX_STEP_M)
+        angles = np.arctan2(placed["lateral_m"][1:] - placed["lateral_m"][:-1], np.abs(advance_m)) * (
+            advance_m < MAX_STEP_M
+        )
         deviation = max(1.48 * np.median(np.abs(angles)), MIN_DEVIATION_RAD)  # a spread that the surges do not inflate
         step = floor = 0
         while step < len(angles):
@@ -92,7 +94,9 @@ def _is_lane_change(fixes: Array, matches: Array, first: int, last: int, interva
     interval.to_lateral_m = np.median(matches["lateral_m"][last:after])
     interval.from_speed_mps = _speed_mps(fixes, matches, before, first)
     interval.to_speed_mps = _speed_mps(fixes, matches, last, after - 1)
-    moved_m = (interval.to_lateral_m - interval.from_lateral_m) * np.sign(matches[last].lateral_m - matches[first].lateral_m)
+    moved_m = (interval.to_lateral_m - interval.from_lateral_m) * np.sign(
+        matches[last].lateral_m - matches[first].lateral_m
+    )
     varies = around_m.max() - around_m.min() > limits.min_range_m and around_m.std() > limits.min_deviation_m
     return varies and moved_m > limits.min_range_m / 2
 
@@ -105,4 +109,6 @@ def _azimuth_deg(origin: Record, target: Record) -> float:
 
 @lean_kernel
 def _speed_mps(fixes: Array, matches: Array, first: int, last: int) -> float:
-    return max(matches[last].progress_m - matches[first].progress_m, 0.0) * SECOND / (fixes[last].time - fixes[first].time)
+    return (
+        max(matches[last].progress_m - matches[first].progress_m, 0.0) * SECOND / (fixes[last].time - fixes[first].time)
+    )

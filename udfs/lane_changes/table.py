@@ -14,7 +14,9 @@ from udfs.matching.fixes import MATCHED
 MEASURES = ("from_lateral_m", "to_lateral_m", "from_speed_mps", "to_speed_mps", "angular_distance")
 
 
-def lane_changes(segments: pa.Table, fixes: Array, matches: Array, settings: LaneChanges) -> tuple[Array, dict[str, Array]]:
+def lane_changes(
+    segments: pa.Table, fixes: Array, matches: Array, settings: LaneChanges
+) -> tuple[Array, dict[str, Array]]:
     """The middle fix of each lane change, and its columns but for those that name the trip and the place on a segment.
 
     A move towards the kerb is `main_to_side`. The mutation point is the middle fix, or lies between the middle two.

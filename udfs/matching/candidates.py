@@ -98,7 +98,10 @@ def find_candidates(graph: Graph, near: Array, frame: Frame, course: Course, cos
         forward = away + course.weight * (1 - max(coming, going))
         count = _insert(states, count, forward, 2 * segment, along_m, lateral_m)
         if not span.oneway:
-            backward, rest_m = away + course.weight * (1 + min(coming, going)), graph.edges[2 * segment].length_m - along_m
+            backward, rest_m = (
+                away + course.weight * (1 + min(coming, going)),
+                graph.edges[2 * segment].length_m - along_m,
+            )
             count = _insert(states, count, backward, 2 * segment + 1, rest_m, -lateral_m)
     return count
 

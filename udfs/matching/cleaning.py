@@ -68,7 +68,9 @@ def _screen(trip: Array, limits: Limits) -> None:
 
 @lean_kernel
 def _comes_back(trip: Array, last: int, jump: int, limits: Limits) -> bool:
-    """Whether the trip soon goes on from before a jump, or ends with it."""
+    """Whether the trip soon goes on from before a jump, or ends with it. Two fixes outweigh a lone first one."""
+    if trip[last].starts_run and jump + 1 < len(trip) and _is_reachable(trip[jump], trip[jump + 1], limits):
+        return False
     for i in range(jump + 1, min(jump + 1 + MAX_ASTRAY, len(trip))):
         if _is_reachable(trip[last], trip[i], limits):
             return True

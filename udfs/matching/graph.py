@@ -46,7 +46,11 @@ def build_graph(segments: pa.Table, lines: Lines, settings: Matching) -> Graph:
     source, target = base[turns.source], base[turns.target]
     closed_m = segments["access"].to_pandas().map(ACCESS_M).to_numpy(float)
     price_m = (
-        np.where((target == source ^ 1) | (np.abs(turns.turn_deg) > 160), settings.u_turn_m, TURN_M * (turns.turn_deg / 90) ** 2)
+        np.where(
+            (target == source ^ 1) | (np.abs(turns.turn_deg) > 160),
+            settings.u_turn_m,
+            TURN_M * (turns.turn_deg / 90) ** 2,
+        )
         + settings.banned_turn_m * turns.banned
         + np.maximum(closed_m[target >> 1] - closed_m[source >> 1], 0)
         + BARRIER_M * column(segments, "barrier")[source >> 1]

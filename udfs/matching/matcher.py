@@ -24,7 +24,7 @@ class Pieces(NamedTuple):
 
 
 class Matched(NamedTuple):
-    """A match for each fix, and the legs that the cores own. A leg's `stretch` is the number of one of its piece's fixes."""
+    """A match for each fix, and the legs that the cores own. A `stretch` is named by its first fix."""
 
     matches: Array
     legs: Array
@@ -40,7 +40,9 @@ def match_pieces(graph: Graph, pieces: Pieces, costs: Costs) -> Matched:
 
 
 @kernel
-def _match(graph: Graph, grid: Grid, forest: Forest, trellis: Trellis, pieces: Pieces, matches: Array, costs: Costs) -> Array:
+def _match(
+    graph: Graph, grid: Grid, forest: Forest, trellis: Trellis, pieces: Pieces, matches: Array, costs: Costs
+) -> Array:
     fixes, leg_of = pieces.fixes, np.empty(len(pieces.fixes), np.int32)
     legs, used = np.empty(len(fixes) + 2 * len(graph.edges) + 1, LEG), 0
     for piece in range(len(pieces.core_firsts)):

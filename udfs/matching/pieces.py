@@ -95,7 +95,12 @@ def _core_starts(fixes: Array, starts: Array) -> Array:
             fix = fixes[i]
             if fix.is_key:
                 is_first = west == np.inf
-                west, south, east, north = min(west, fix.lon), min(south, fix.lat), max(east, fix.lon), max(north, fix.lat)
+                west, south, east, north = (
+                    min(west, fix.lon),
+                    min(south, fix.lat),
+                    max(east, fix.lon),
+                    max(north, fix.lat),
+                )
                 if not is_first and (max(east - west, north - south) > MAX_EXTENT_DEG or i - cores[-1] >= MAX_FIXES):
                     cores.append(i)
                     west, south, east, north = fix.lon, fix.lat, fix.lon, fix.lat

@@ -18,7 +18,9 @@ WINDOW_M = 30  # how far beyond its two key fixes a fix between them may be plac
 
 
 @lean_kernel
-def lay_route(graph: Graph, forest: Forest, trellis: Trellis, count: int, matches: Array, leg_of: Array, legs: Array) -> int:
+def lay_route(
+    graph: Graph, forest: Forest, trellis: Trellis, count: int, matches: Array, leg_of: Array, legs: Array
+) -> int:
     """Write a run's legs, and its key fixes' matches and legs. Returns how many legs, or -1 if there is no room."""
     used = 0
     for k in range(count):
@@ -78,7 +80,9 @@ def _follow(graph: Graph, tree: Array, target: int, legs: Array, used: int) -> i
 
 
 @lean_kernel
-def place_between(graph: Graph, keys: Array, fixes: Array, matches: Array, leg_of: Array, legs: Array, radius_m: float) -> None:
+def place_between(
+    graph: Graph, keys: Array, fixes: Array, matches: Array, leg_of: Array, legs: Array, radius_m: float
+) -> None:
     """Place each fix that is no key on the route between the matched key fixes around it."""
     before, k = -1, 0
     for i in range(keys[0].fix, keys[-1].fix + 1):
@@ -94,11 +98,15 @@ def place_between(graph: Graph, keys: Array, fixes: Array, matches: Array, leg_o
                 low_m, high_m = matches[first].progress_m - WINDOW_M, matches[after].progress_m + WINDOW_M
                 if matches[first].stretch != matches[after].stretch:
                     after, high_m = first, matches[first].progress_m + WINDOW_M
-                _place_nearest(graph, fixes[i], matches[i], legs[leg_of[first] : leg_of[after] + 1], low_m, high_m, radius_m)
+                _place_nearest(
+                    graph, fixes[i], matches[i], legs[leg_of[first] : leg_of[after] + 1], low_m, high_m, radius_m
+                )
 
 
 @inline_kernel
-def _place_nearest(graph: Graph, fix: Record, match: Record, legs: Array, low_m: float, high_m: float, radius_m: float) -> None:
+def _place_nearest(
+    graph: Graph, fix: Record, match: Record, legs: Array, low_m: float, high_m: float, radius_m: float
+) -> None:
     frame, best_m2 = frame_at(fix), radius_m**2
     for leg in legs:
         length_m, is_backward = graph.edges[leg.edge].length_m, leg.edge & 1
@@ -130,5 +138,7 @@ def time_legs(keys: Array, fixes: Array, matches: Array, leg_of: Array, legs: Ar
             covered_m, lasted = matches[i].progress_m - matches[before].progress_m, fixes[i].time - fixes[before].time
             for leg in range(leg_of[before], leg_of[i]):
                 share = (legs[leg].origin_m + legs[leg].to_m - matches[before].progress_m) / max(covered_m, 1e-6)
-                legs[leg].left_at = legs[leg + 1].entered_at = fixes[before].time + int(min(max(share, 0.0), 1.0) * lasted)
+                legs[leg].left_at = legs[leg + 1].entered_at = fixes[before].time + int(
+                    min(max(share, 0.0), 1.0) * lasted
+                )
         legs[leg_of[i]].left_at, before = fixes[i].time, i

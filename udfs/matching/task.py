@@ -48,7 +48,10 @@ def _match_chunk(rows: pa.Table, segments: pa.Table, graph: Graph, settings: Set
     pieces = pieces_of(rows)
     matches, legs = match_pieces(graph, pieces, costs_of(settings.matching))
     # The extra last row stands for no segment, at edge -1.
-    ids, lengths_m = np.append(column(segments, "segment_id"), 0), np.append(graph.edges["length_m"][: 2 * len(segments) : 2], 0)
+    ids, lengths_m = (
+        np.append(column(segments, "segment_id"), 0),
+        np.append(graph.edges["length_m"][: 2 * len(segments) : 2], 0),
+    )
 
     def on_segment(edges: Array, **offsets_m: Array) -> dict[str, pa.Array]:
         forward, length_m = edges & 1 == 0, lengths_m[edges >> 1]

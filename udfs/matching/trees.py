@@ -70,8 +70,16 @@ def _grow(graph: Graph, forest: Forest, source: int, reach_cm: int) -> None:
                 edge = key & 0xFFFFFFFF
         if edge >= 0:
             visit, entry = forest.visits[edge], forest.pool[first + settled]
-            entry.cost_cm, entry.length_cm, entry.edge, entry.parent = visit.cost_cm, visit.length_cm, edge, visit.parent
-            cost_cm, length_cm = visit.cost_cm + graph.edges[edge].cost_cm, visit.length_cm + graph.edges[edge].length_cm
+            entry.cost_cm, entry.length_cm, entry.edge, entry.parent = (
+                visit.cost_cm,
+                visit.length_cm,
+                edge,
+                visit.parent,
+            )
+            cost_cm, length_cm = (
+                visit.cost_cm + graph.edges[edge].cost_cm,
+                visit.length_cm + graph.edges[edge].length_cm,
+            )
             settled += 1
     tree = forest.trees[source]
     tree.reach_cm, tree.first, tree.end = reach_cm, first, first + settled

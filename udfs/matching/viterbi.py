@@ -74,8 +74,13 @@ def decode(graph: Graph, grid: Grid, forest: Forest, trellis: Trellis, fixes: Ar
             trellis.slot_of[own[slot].edge] = slot
         for back_key in range(k - 1, max(k - 2 - MAX_STRAYS, -1), -1):
             skipped = (k - 1 - back_key) * costs.stray
-            if len(own) and (not skipped or keys[back_key].best_cost + skipped + own[0].emission < keys[k].best_cost + SKIP_BEAM):
-                straight_m, seconds = step_to(frame, fixes[keys[back_key].fix])[2], (fix.time - fixes[keys[back_key].fix].time) / SECOND
+            if len(own) and (
+                not skipped or keys[back_key].best_cost + skipped + own[0].emission < keys[k].best_cost + SKIP_BEAM
+            ):
+                straight_m, seconds = (
+                    step_to(frame, fixes[keys[back_key].fix])[2],
+                    (fix.time - fixes[keys[back_key].fix].time) / SECOND,
+                )
                 detour_m = costs.detour_m + costs.detour_per_m * straight_m + costs.detour_per_s * min(seconds, 60)
                 step = Step(back_key, straight_m, detour_m, reach_m(straight_m, seconds))
                 _connect(graph, forest, trellis, k, step, costs)
@@ -117,17 +122,7 @@ def _connect(graph: Graph, forest: Forest, trellis: Trellis, k: int, step: Step,
         if afford_m <= 0:
             continue
         edge = graph.edges[source.route_edge]
-        slot = trellis.slot_of[source.edge]
-        if slot >= 0:
-            ahead_m = states[slot].offset_m - source.offset_m
-            if _offer(key, states, slot, so_far, ahead_m, edge.surcharge * abs(ahead_m), step):
-                _link(states[slot], step.back_key, back_slot, ALONG, source.route_edge)
-        slot = trellis.slot_of[source.edge ^ 1]
-        if slot >= 0:
-            apart_m = abs(edge.length_m - states[slot].offset_m - source.offset_m)
-            if _offer(key, states, slot, so_far, apart_m, edge.surcharge * apart_m + costs.u_turn_m, step):
-                _link(states[slot], step.back_key, back_slot, REVERSING, source.edge ^ 1)
-
+        _stay_on_segment(trellis, k, back_slot, edge, so_far, step, costs)
         rest_m = edge.length_m - source.offset_m
         reach_cm = int((min(step.reach_m, step.straight_m + afford_m) - rest_m) * CM)
         if reach_cm < 0:
@@ -144,6 +139,22 @@ def _connect(graph: Graph, forest: Forest, trellis: Trellis, k: int, step: Step,
                 if _offer(key, states, slot, so_far, rest_m + entry.length_cm / CM + into_m, price_m, step):
                     _link(states[slot], step.back_key, back_slot, ROUTED, entry.edge)
                     states[slot].route_cm = entry.cost_cm
+
+
+@inline_kernel
+def _stay_on_segment(trellis: Trellis, k: int, back_slot: int, edge: Record, so_far: float, step: Step, costs: Costs) -> None:
+    """Offer the two moves that pass no node: going on, and turning round."""
+    key, states, source = trellis.keys[k], trellis.states[k], trellis.states[step.back_key, back_slot]
+    slot = trellis.slot_of[source.edge]
+    if slot >= 0:
+        ahead_m = states[slot].offset_m - source.offset_m
+        if _offer(key, states, slot, so_far, ahead_m, edge.surcharge * abs(ahead_m), step):
+            _link(states[slot], step.back_key, back_slot, ALONG, source.route_edge)
+    slot = trellis.slot_of[source.edge ^ 1]
+    if slot >= 0:
+        apart_m = abs(edge.length_m - states[slot].offset_m - source.offset_m)
+        if _offer(key, states, slot, so_far, apart_m, edge.surcharge * apart_m + costs.u_turn_m, step):
+            _link(states[slot], step.back_key, back_slot, REVERSING, source.edge ^ 1)
 
 
 @inline_kernel

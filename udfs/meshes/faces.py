@@ -81,6 +81,8 @@ def _sides_around(faces: Array, borders: Lines) -> tuple[Array, Array]:
     outlines = Lines.from_shapes(rings)
     on_outline, on_border = position_ids(outlines.lonlat), position_ids(borders.lonlat)
     firsts, lasts = borders.starts[:-1], borders.starts[1:] - 1
-    first_spans = np.column_stack([mix(on_border[firsts], on_border[firsts + 1]), mix(on_border[lasts], on_border[lasts - 1])])
+    first_spans = np.column_stack(
+        [mix(on_border[firsts], on_border[firsts + 1]), mix(on_border[lasts], on_border[lasts - 1])]
+    )
     span, side = equal_pairs(mix(on_outline[outlines.spans], on_outline[outlines.spans + 1]), first_spans.ravel())
     return face_of_ring[outlines.owner[outlines.spans[span]]], side

@@ -18,7 +18,9 @@ def count_joins(layer: pa.Table, snap_m: float) -> Tables:
     """
     lines, owned = Lines.from_table(layer), column(layer, "owned")
     nodes = position_ids(lines.lonlat)
-    _, node, arms = np.unique(np.r_[nodes[lines.spans], nodes[lines.spans + 1]], return_inverse=True, return_counts=True)
+    _, node, arms = np.unique(
+        np.r_[nodes[lines.spans], nodes[lines.spans + 1]], return_inverse=True, return_counts=True
+    )
     at_junction = (arms[node] >= 3) & np.tile(owned[lines.owner[lines.spans]], 2)
     crossings = owned[lines.owner[find_meetings(lines, snap_m).crossings.after]]
     # A crossing is seen from two spans and a crossroads from four arms.

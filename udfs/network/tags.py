@@ -44,5 +44,6 @@ def road_attributes(tags: pa.Table) -> dict[str, pa.Array]:
     }
     return {
         "class": tags["highway"], "name": tags["name"], "ref": tags["ref"], "access": pa.array(access, pa.string()),
-        "layer": pa.array(layer.to_numpy(np.int32)), **{name: pa.array(flag, pa.bool_()) for name, flag in flags.items()},
+        "layer": pa.array(layer.to_numpy(np.int32)),
+        **{name: pa.array(flag, pa.bool_()) for name, flag in flags.items()},
     }  # fmt: skip

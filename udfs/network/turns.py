@@ -39,16 +39,18 @@ def way_ids_of(segments: pa.Table) -> Array:
     return segments["way_id"].fill_null(0).to_numpy()
 
 
-def find_turns(segments: pa.Table, lines: Lines) -> Turns:
+def find_turns(segments: pa.Table, lines: Lines, heading_over_m: float = HEADING_OVER_M) -> Turns:
     """The turns between segments that share a node."""
     tails = np.column_stack([column(segments, "from_node"), column(segments, "to_node")])
     heads = tails[:, ::-1].ravel()
     source, target = equal_pairs(heads, tails.ravel())
-    starting, ending = lines.end_headings(HEADING_OVER_M)
+    starting, ending = lines.end_headings(heading_over_m)
     leaving = np.stack([starting, -ending], axis=1).reshape(-1, 2)
     turn_deg = angle_deg(-leaving[source ^ 1], leaving[target])
     is_open = np.column_stack([np.ones(len(segments), bool), ~column(segments, "oneway")]).ravel()
-    turns = Turns(source, target, heads[source], turn_deg, is_open[source] & is_open[target], np.zeros(len(source), bool))
+    turns = Turns(
+        source, target, heads[source], turn_deg, is_open[source] & is_open[target], np.zeros(len(source), bool)
+    )
     _mark_banned(segments, turns)
     return turns
 

@@ -1,0 +1,71 @@
+"""What the benchmarks share: the product's and the referee's commands, and a folder to work in."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+BIN = Path(sys.executable).parent
+DATA = Path(os.environ.get("ROADWRIGHT_DATA", "data")).absolute()
+REFEREE = Path(os.environ.get("ROADWRIGHT_REFEREE", DATA.parent / "referee"))
+REFEREE_PYTHON = os.environ.get("ROADWRIGHT_REFEREE_PYTHON", sys.executable)
+WORK = Path(os.environ.get("ROADWRIGHT_WORK", "build/benchmarks")).absolute()
+
+
+def call(*command: object) -> str:
+    """A command's output."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, check=False)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return done.stdout
+
+
+def timed(*command: object) -> float:
+    """A command's seconds."""
+    started = time.monotonic()
+    call(*command)
+    return round(time.monotonic() - started, 1)
+
+
+def referee(script: str, *arguments: object) -> list[dict[str, Any]]:
+    """The lines of JSON that one of the referee's scripts prints."""
+    output = call(REFEREE_PYTHON, REFEREE / script, *arguments)
+    return [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+
+
+def extract(region: str) -> Path:
+    """A region's OSM file."""
+    return DATA / f"osm/{region}.osm.pbf"
+
+
+def fleet(region: str, options: str) -> Path:
+    """The folder of a fleet that the referee drove with these options."""
+    folder = WORK / f"fleet-{region}{options.replace(' ', '')}"
+    if not (folder / "true_routes.parquet").exists():
+        referee("drive.py", extract(region), folder, *options.split())
+    return folder
+
+
+def exported(name: str, *options: object) -> Path:
+    """Run the job in this process, whose Spark stays up for the next call, and export the lake."""
+    from contextlib import redirect_stdout
+
+    from jobs.cli import main
+
+    lake, out = WORK / f"lake-{name}", WORK / f"export-{name}"
+    with redirect_stdout(sys.stderr):
+        if main(["run", "--lake", str(lake), *map(str, options)]) or main(
+            ["export", "--lake", str(lake), "--to", str(out)]
+        ):
+            sys.exit(2)
+    return out
+
+
+def show(**figures: object) -> None:
+    """Print one result."""
+    print(json.dumps(figures), flush=True)

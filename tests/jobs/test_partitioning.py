@@ -1,0 +1,96 @@
+"""No result depends on how the work is shared out."""
+
+import h3
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from jobs.commands.export import open_table
+from jobs.simulation.town import generate_town
+from jobs.simulation.ways import write_osm
+from tests.helpers import drive, read, road, rows_of, run
+
+FAR = [(x, 9000 + 400 * np.sin(x / 3000)) for x in range(-30_000, 30_001, 500)]
+BACK = [(x, y + 20) for x, y in reversed(FAR)]
+
+
+@pytest.fixture(scope="module")
+def region(spark, tmp_path_factory, fleet):
+    """The town, inside a face 45 km across, beside a dual carriageway of 60 km that one trip drives from end to end."""
+    folder = tmp_path_factory.mktemp("region")
+    motorway = {"highway": "motorway", "ref": "A9"}
+    ways = [
+        *generate_town(),
+        road((-20_000, -25_000), (25_000, -25_000), (25_000, 6000), (-20_000, 6000), (-20_000, -25_000)),
+        *(road(*line[at : at + 11], **motorway) for line in (FAR, BACK) for at in range(0, 120, 10)),
+        road(FAR[0], BACK[-1]),
+        road(FAR[-1], BACK[0]),
+    ]
+    write_osm(ways, folder / "roads.osm.pbf")
+    gps = pd.concat(
+        [fleet.gps, drive(*FAR, step_m=70, trip_id="far"), drive((9e4, 0), (9e4, 300), trip_id="lost")]
+    ).sample(frac=1, random_state=0)
+    gps.iloc[::20_000, 2] = np.nan
+    gps.to_csv(folder / "gps.csv", index=False)
+
+    def lake(name, *assignments):
+        settings = [word for assignment in assignments for word in ("--set", assignment)]
+        assert (
+            run(
+                "run",
+                "--roads",
+                folder / "roads.osm.pbf",
+                "--gps",
+                folder / "gps.csv",
+                "--lake",
+                folder / name,
+                *settings,
+            )
+            == 0
+        )
+        return folder / name
+
+    return lake, lake("whole")
+
+
+@pytest.mark.parametrize(
+    "assignments",
+    [
+        ["partition.h3_resolution=4"],
+        ["partition.h3_resolution=6", "partition.split_bytes=700000"],
+        ["partition.h3_resolution=7"],
+        ["partition.task_features=60", "partition.task_fixes=9000"],
+    ],
+    ids=lambda assignments: assignments[0],
+)
+def test_every_table_is_the_same_in_any_partition(region, assignments):
+    lake, whole = region
+    split = lake(assignments[0], *assignments)
+    tables = {name for versions in read(whole, "runs")["table_versions"] for name, _ in versions}
+    assert {"segments", "mesh_classes", "lane_changes", "rejects"} < tables
+    for name in tables:
+        expected = rows_of(open_table(str(whole), name).to_table())
+        assert expected, name
+        assert rows_of(open_table(str(split), name).to_table()) == expected, name
+
+
+def test_the_meshes_are_those_of_one_polygonize(region):
+    segments, meshes = (shapely.from_wkb(read(region[1], name)["geometry"]) for name in ("segments", "meshes"))
+    expected = shapely.get_parts(shapely.polygonize([shapely.union_all(segments)]))
+    assert np.sort(shapely.area(meshes)) == pytest.approx(np.sort(shapely.area(expected)), abs=1e-10)
+    assert read(region[1], "meshes")["area_m2"].max() > 1e9
+
+
+def test_a_long_trip_is_stitched_whole(region):
+    traversals = read(region[1], "traversals").query("trip_id == 'far'").sort_values("seq")
+    lengths = traversals["segment_id"].map(read(region[1], "segments").set_index("segment_id")["length_m"])
+    assert traversals["seq"].tolist() == list(range(12))
+    assert (traversals["to_m"] - traversals["from_m"]).tolist() == pytest.approx(lengths.tolist(), abs=0.1)
+    assert traversals["entered_at"][1:].tolist() == traversals["left_at"][:-1].tolist()
+
+
+def test_the_stored_cell_is_h3s(region):
+    for row in read(region[1], "segments").head(50).itertuples():
+        lon, lat = (row.bbox["xmin"] + row.bbox["xmax"]) / 2, (row.bbox["ymin"] + row.bbox["ymax"]) / 2
+        assert h3.int_to_str(row.cell) == h3.latlng_to_cell(lat, lon, 9)
