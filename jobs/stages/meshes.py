@@ -24,7 +24,8 @@ def run(job: Job, inputs: Inputs) -> Result:
     borders = by_cell(job, lines, 1, find_borders, {"borders": BORDERS}).tables["borders"]
     rounds: list[dict[str, Table]] = []
     for planned_m in ROUND_SIZES_M:
-        is_last = fits_one_task(job, borders) or (rounds and borders.rows <= job.settings.partition.task_features)
+        are_few_left = len(rounds) > 0 and borders.rows <= job.settings.partition.task_features
+        is_last = fits_one_task(job, borders) or are_few_left
         size_m = float("inf") if is_last else planned_m
         schemas = {"meshes": MESHES, "shared": SHARED, "borders": BORDERS}
         rounds.append(

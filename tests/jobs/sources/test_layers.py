@@ -14,7 +14,7 @@ def layer(lines, **columns):
 
 
 GRID = layer(
-    ["LINESTRING (0 50, 300 50)", "MULTILINESTRING ((100 0, 100 100), (200 0, 200 100))", None, "LINESTRING (5 5, 5 5)"],
+    ["LINESTRING (0 50, 300 50)", "MULTILINESTRING ((100 0, 100 100), (200 0, 200 100))", None, "LINESTRING (5 5,5 5)"],
     CLASS=["State", "residential", "x", "x"],
     Name=["High Street", None, None, None], oneway=["-1", "no", None, None],
 )  # fmt: skip
@@ -44,7 +44,7 @@ def test_in_a_split_layer_a_crossing_is_a_bridge(spark, tmp_path):
 
 def test_a_layer_is_cut_the_same_way_in_any_partition(spark, real_data):
     path = real_data / "lines/be_liege.parquet"
-    whole, split = (build(spark, "meshes", *given, roads=path) for given in ([], ["partition.h3_resolution=7"]))
+    whole, split = (build(spark, "meshes", *given, roads=path) for given in ([], ["partition.h3_resolution=6"]))
     for name in whole:
         assert rows_of(split[name]) == rows_of(whole[name]), name
 
