@@ -94,6 +94,19 @@ class Multilane(Section):
     """Multilane roads."""
 
     model: str | None = None
+    method: Literal["carriageways", "brgc"] = "carriageways"
+    min_length_m: float = Field(default=100, ge=50)
+
+
+class Brgc(Section):
+    """The thresholds of the multilane paper's Table 3, and the two angles that it leaves out."""
+
+    turning_deg: PositiveFloat = 17
+    edge_m: PositiveFloat = 180
+    small_m2: PositiveFloat = 500
+    common_m: PositiveFloat = 100
+    centroid_deg: PositiveFloat = 150
+    orientation_deg: PositiveFloat = 30
 
 
 class Training(Section):
@@ -122,6 +135,7 @@ class Settings(Section):
     matching: Matching = Matching()
     lane_changes: LaneChanges = LaneChanges()
     multilane: Multilane = Multilane()
+    brgc: Brgc = Brgc()
     training: Training = Training()
 
 

@@ -28,6 +28,15 @@ SEGMENT_LINKS = pa.schema({
 })  # fmt: skip
 MESHES = pa.schema({"mesh_id": ID, **dict.fromkeys(DESCRIPTORS, REAL), "segment_ids": IDS, **GEOMETRY})
 MESH_CLASSES = pa.schema({"mesh_id": ID, "multilane_probability": REAL})
+MULTILANE_ROADS = pa.schema({
+    "road_id": ID, "segment_ids": IDS, "name": TEXT, "ref": TEXT, "class": TEXT, "carriageways": COUNT,
+    "width_m": REAL, "length_m": REAL, "centerline": pa.binary(), **GEOMETRY,
+})  # fmt: skip
+SIMPLIFIED_SEGMENTS = pa.schema({
+    "segment_id": ID, "from_node": ID, "to_node": ID, "road_id": ID, "source_segment_ids": IDS, "class": TEXT,
+    "oneway": FLAG, "name": TEXT, "ref": TEXT, "bridge": FLAG, "tunnel": FLAG, "layer": COUNT, "length_m": REAL,
+    **GEOMETRY,
+})  # fmt: skip
 REJECTS = pa.schema({"source": TEXT, "position": TEXT, "reason": TEXT})
 
 # These three begin with `trip_id`, whose type is the input's.

@@ -63,6 +63,15 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--roads", required=True, nargs="+", action="extend", metavar="PATH", help="one file or folder a region"
         )
+        each.add_argument(
+            "--labels",
+            nargs="+",
+            action="extend",
+            type=Path,
+            default=[],
+            metavar="FILE",
+            help="your own, one file a region",
+        )
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
     train.add_argument(
         "--out", type=Path, default=Path("model"), metavar="DIR", help="the model's folder (default: %(default)s)"

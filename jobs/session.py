@@ -58,7 +58,7 @@ def runs_locally(conf: SparkConf) -> bool:
     return str(conf.get("spark.master", "local")).partition("[")[0] == "local"
 
 
-def _launch(settings: Spark, log: Path, brief: bool) -> Any:  # noqa: ANN401
+def _launch(settings: Spark, log: Path, brief: bool) -> Any:
     _find_java()
     if settings.master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -88,7 +88,7 @@ def _find_java() -> None:
         raise InputError(f"Spark needs Java 17 or 21, and {java} says: {banner.partition(chr(10))[0]}")
 
 
-def _send_log_to(jvm: Any, log: Path) -> None:  # noqa: ANN401
+def _send_log_to(jvm: Any, log: Path) -> None:
     jvm.java.lang.System.setProperty("roadwright.log", str(log))
     jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(jvm.java.net.URI(LOG_PROFILE.as_uri()))
 

@@ -3,13 +3,15 @@ import tempfile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import shapely
 
 from conf.settings import load_settings
 from jobs.cli import main
 from jobs.commands.export import open_table
 from jobs.learning.regions import build_region
 from jobs.runner import open_job
-from jobs.simulation.ways import Way, segments_of, to_lonlat
+from jobs.simulation.ways import ORIGIN, Way, segments_of, to_lonlat
+from udfs.geometry.frames import metres_per_degree
 from udfs.matching.pieces import bundle, cut_pieces
 from udfs.matching.task import match_task
 
@@ -41,6 +43,22 @@ def rows_of(table):
 
 def road(*xy, highway="residential", **tags):
     return Way(np.array(xy, float), {"highway": highway, **tags})
+
+
+def dual(*middle, half_m=9, **tags):
+    """The two carriageways of a named road."""
+    middle = np.array(middle, float)
+    is_ring = np.allclose(middle[0], middle[-1])
+    ahead = (
+        np.gradient(np.r_[middle[-2:-1], middle, middle[1:2]], axis=0)[1:-1] if is_ring else np.gradient(middle, axis=0)
+    )
+    right = half_m * ahead[:, ::-1] * (1, -1) / np.hypot(*ahead.T)[:, None]
+    tags = {"highway": "primary", "oneway": "yes", "name": "Long Avenue"} | tags
+    return [road(*(middle + right), **tags), road(*(middle - right)[::-1], **tags)]
+
+
+def in_metres(shapes):
+    return shapely.transform(np.asarray(shapes), lambda lonlat: (lonlat - ORIGIN) * metres_per_degree(ORIGIN[1]))
 
 
 def drive(*corners, step_m=30, step_s=3, trip_id="a"):

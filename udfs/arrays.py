@@ -47,6 +47,12 @@ def run_starts(keys: Array) -> Array:
     return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1], [True]]))
 
 
+def least_of_each(groups: Array, *keys: Array) -> Array:
+    """For each group in ascending order, the position of its member with the least key; later keys break ties."""
+    order = np.lexsort((*reversed(keys), groups))
+    return order[run_starts(groups[order])[:-1]]
+
+
 def spread(firsts: Array, counts: Array) -> tuple[Array, Array]:
     """Every member of the ranges `first .. first + count`: the number of its range, and its value."""
     owner = np.repeat(np.arange(len(counts)), counts)

@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conf.cache import cache_folder
 from conf.settings import Settings, load_settings
@@ -13,8 +14,11 @@ from jobs.session import start_spark
 from jobs.simulation.fleet import Plan, simulate_fleet
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import segments_of
+from models.folder import load_model
 from udfs.matching.pieces import bundle, cut_pieces
 from udfs.matching.task import match_task
+from udfs.multilane.carriageways import find_carriageways
+from udfs.multilane.roads import assemble_roads
 
 
 def main(options: Namespace) -> None:
@@ -32,3 +36,7 @@ def _compile_kernels(settings: Settings) -> None:
     gps = simulate_fleet(segments, Plan(trips=2, side_roads=0, decoys=0)).gps
     rows = pa.Table.from_pandas(gps.assign(time=gps["time"].astype(np.int64), accuracy_m=0.0))
     list(match_task(cut_pieces(bundle(rows), settings.cleaning).to_batches(), segments, settings))
+    find_carriageways(segments, load_model("multilane").arrays, False)
+    avenue = segments.filter(pc.equal(segments["class"], "motorway"))
+    around = avenue.append_column("is_member", pa.repeat(True, len(avenue))).to_struct_array().combine_chunks()
+    assemble_roads(pa.table({"root": [0], "around": pa.ListArray.from_arrays([0, len(around)], around)}), 0)

@@ -13,7 +13,7 @@ from jobs.locations import check_input, make_folder, qualified
 def main(options: Namespace) -> None:
     """Train a model and write its folder."""
     settings, locations = load_settings(options.config, options.set), [*options.roads, *options.held_out]
-    input_bytes = sum(map(check_input, locations))
+    input_bytes = check_regions(options) + sum(map(check_input, options.held_out))
     if both := set(map(qualified, options.roads)) & set(map(qualified, options.held_out)):
         raise InputError(f"{min(both).removeprefix('file:')}: a region cannot be both trained on and held out.")
     make_folder(options.out)
@@ -25,6 +25,13 @@ def main(options: Namespace) -> None:
         check_workers(job.spark, options.workers)
         model = import_module(f"jobs.learning.{options.model.replace('-', '_')}").train(job, options)
     model.save(options.out)
-    if model.card["held_out"]:
-        sys.stdout.write(f"{json.dumps(model.card['held_out'], indent=2)}\n")
+    for scores in filter(None, map(model.card.get, ("hidden_meshes", "held_out"))):
+        sys.stdout.write(f"{json.dumps(scores, indent=2)}\n")
     sys.stdout.write(f"Wrote {options.out}. Use it with --set {options.model.replace('-', '_')}.model={options.out}\n")
+
+
+def check_regions(options: Namespace) -> int:
+    """Check `--roads` and `--labels` before Spark starts. Returns their bytes."""
+    if options.labels and len(options.labels) != len(options.roads):
+        raise InputError("--labels needs one file for each of --roads, in the same order.")
+    return sum(check_input(str(location)) for location in (*options.roads, *options.labels))

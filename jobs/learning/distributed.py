@@ -64,7 +64,7 @@ def _on_loopback() -> ExitStack:
     """Horovod's services listen on every interface, and it has no option against that."""
     from horovod.runner.util.network import find_port
 
-    def find_local_port(serve: Callable[[tuple[str, int]], Any]) -> Any:  # noqa: ANN401
+    def find_local_port(serve: Callable[[tuple[str, int]], Any]) -> Any:
         return find_port(lambda address: serve(("127.0.0.1", address[1])))
 
     stack = ExitStack()

@@ -1,103 +1,110 @@
-"""Train and score the multilane model."""
+"""Train and score the multilane model: the graph network over meshes, and the forests over carriageways."""
 
 import hashlib
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pyspark.sql import functions as F
 
-from conf.classes import MAIN_RANK, RANKS
 from conf.errors import InputError, unknown_name
+from conf.settings import Training
 from conf.tables import DESCRIPTORS
 from jobs.commands.run import say
-from jobs.job import Job
+from jobs.job import Job, Table
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
-from jobs.learning.regions import build_region
-from jobs.tasks import by_partition
-from models.folder import Model
+from jobs.learning.label_files import labelled_regions
+from jobs.learning.multilane_labels import Region, load_region
+from jobs.multilane.mesh_classes import classify_meshes
+from jobs.multilane.simplifying import assemble
+from jobs.stages.multilane import find_members
+from models.folder import Arrays, Model
 from models.multilane.chebyshev import PREFIX, MeshProblem, load_network, predict
 from models.multilane.mesh_graph import Shape, mesh_graph
-from models.scores import rates
-from udfs.multilane.mesh_labels import LABELS, label_meshes
+from models.multilane.svm import classify_by_svm
+from models.scores import label_rates, object_rates
+from udfs.multilane.fitting import fit_forests, without_tags
+from udfs.multilane.tag_rules import DOUBTFUL
 
-MAX_MESHES = 5_000_000  # in one region, since every worker holds the whole training set
-
-
-class Region(NamedTuple):
-    """A region's meshes, in the order of their cells and with a `label` where one is known, and their links."""
-
-    name: str
-    meshes: pd.DataFrame
-    links: pd.DataFrame
-
-
-def load_region(job: Job, roads: str) -> Region:
-    """Build and label a region's meshes."""
-    say(f"Labelling {roads} ...")
-    tables = build_region(job, {"roads": roads}, "meshes")
-    meshes = tables["meshes"].frame
-    if tables["meshes"].rows > MAX_MESHES:
-        raise InputError(f"{roads}: it has over {MAX_MESHES:,} meshes. Use a part of it.")
-    main = [name for name, rank in RANKS.items() if rank <= MAIN_RANK and not name.endswith("_link")]
-    carriageways = tables["segments"].frame.where(F.col("oneway") & ~F.col("roundabout") & F.col("class").isin(main))
-    carriageways = carriageways.select(
-        "segment_id", F.struct(F.coalesce("name", "ref").alias("road"), "geometry").alias("one")
-    )
-    around = meshes.select("mesh_id", F.explode("segment_ids").alias("segment_id")).join(
-        carriageways, "segment_id", "inner"
-    )
-    listed = meshes.join(around.groupBy("mesh_id").agg(F.collect_list("one").alias("carriageways")), "mesh_id", "inner")
-    labels = by_partition(
-        job, listed.select("mesh_id", "area_m2", "geometry", "carriageways"), label_meshes, {"labels": LABELS}
-    )
-    labelled = meshes.join(labels.tables["labels"].frame, "mesh_id", "left").select(
-        "mesh_id", "cell", *DESCRIPTORS, F.coalesce("label", F.lit(0.0)).alias("label")
-    )
-    frame = labelled.toArrow().to_pandas().sort_values(["cell", "mesh_id"], ignore_index=True)
-    return Region(Path(roads).name, frame, tables["mesh_links"].frame.toArrow().to_pandas())
+MIN_IOU, MIN_ROAD_M = 0.8, 1000
 
 
 def train(job: Job, options: Namespace) -> Model:
     """Train on `--roads`, and score on `--held-out`."""
+    regions = [load_region(job, *region) for region in labelled_regions(options)]
+    model = fit(job, regions, options)
+    return Model(
+        model.card | {"held_out": evaluate(job, model, [(at, None) for at in options.held_out])}, model.weights
+    )
+
+
+def fit(job: Job, regions: Sequence[Region], options: Namespace) -> Model:
+    """The model of some labelled regions."""
     settings = job.settings.training
+    weights, about = fit_network(job, regions, settings, options)
+    say("Fitting the forests ...")
+    forests = fit_forests([region.segments for region in regions], settings.seed)
+    by_rule = "Made by rule from the one-way, name, ref, junction and link tags, which are not features."
+    card = {
+        "kind": "multilane", **about, "training": settings.model_dump(),
+        "labels": [path.name for path in options.labels] or by_rule,
+        "data": [{"region": r.name, "segments": len(r.segments), "meshes": len(r.meshes)} for r in regions],
+    }  # fmt: skip
+    return Model.of(card, {**weights, **forests})
+
+
+def fit_network(
+    job: Job, regions: Sequence[Region], settings: Training, options: Namespace
+) -> tuple[Arrays, dict[str, Any]]:
+    """The graph network's weights and its part of the card, which scores it and an SVM on any labels that were hidden."""
     shape = Shape(settings.descriptors or DESCRIPTORS, settings.depth, settings.order, settings.hidden)
     for name in set(shape.descriptors) - set(DESCRIPTORS):
         raise unknown_name("descriptor", name, DESCRIPTORS)
-    regions = [load_region(job, roads) for roads in options.roads]
     meshes = pd.concat([region.meshes for region in regions]).drop_duplicates("mesh_id")
-    if not (meshes["label"] == 1).any():
+    is_hidden = np.random.default_rng(settings.seed).random(len(meshes)) >= settings.label_rate
+    labels = np.where(is_hidden, np.nan, meshes["label"])
+    if not {0, 1} <= set(labels):
         raise InputError(
-            f"{options.roads[0]}: its tags mark no multilane road; that takes named one-way roads."
+            f"{regions[0].name}: training needs meshes that are multilane and others that are not. Tags mark the first only between named one-way roads; else give --labels."
         )
-    hidden = np.random.default_rng(settings.seed).random(len(meshes)) >= settings.label_rate
-    labels = np.where(hidden, np.nan, meshes["label"])
     graph = mesh_graph(meshes, pd.concat([region.links for region in regions]), shape.descriptors)
     checkpoints = checkpoints_for(
         options, settings, hashlib.sha256(graph.features.tobytes() + labels.tobytes()).hexdigest()
     )
     say(f"Training on {np.count_nonzero(~np.isnan(labels)):,} labelled meshes ...")
-    weights = train_on(job.spark, options.workers, MeshProblem(graph, labels, shape), settings, checkpoints)
-    card = {
-        "kind": "multilane", "network": shape._asdict(), "training": settings.model_dump(),
-        "labels": "Made by rule from the one-way, name and ref tags, which are not features.",
-        "data": [{"region": r.name, "meshes": len(r.meshes), "multilane": int(r.meshes["label"].sum())} for r in regions],
-    }  # fmt: skip
-    model = Model.of(card, {PREFIX + name: array for name, array in weights.items()})
-    return Model(model.card | {"held_out": evaluate(job, model, options.held_out)}, model.weights)
+    trained = train_on(job.spark, options.workers, MeshProblem(graph, labels, shape), settings, checkpoints)
+    weights, about = {PREFIX + name: array for name, array in trained.items()}, {"network": shape._asdict()}
+    if is_hidden.any():
+        found = {
+            "network": predict(load_network(about["network"], weights), graph) >= 0.5,
+            "svm": classify_by_svm(graph.features, labels),
+        }
+        hidden = meshes["label"].to_numpy()[is_hidden]
+        about["hidden_meshes"] = {name: label_rates(each[is_hidden], hidden) for name, each in found.items()}
+    return weights, about
 
 
-def evaluate(job: Job, model: Model, locations: Sequence[str]) -> dict[str, Any]:
-    """Scores by region."""
-    network, scores = load_network(model.card["network"], model.arrays), {}
-    for region in (load_region(job, roads) for roads in locations):
-        labels = region.meshes["label"].to_numpy()
-        found = predict(network, mesh_graph(region.meshes, region.links, model.card["network"]["descriptors"])) >= 0.5
+def evaluate(job: Job, model: Model, regions: Sequence[tuple[str, Path | None]]) -> dict[str, Any]:
+    """Scores by region. Roads are found with the tags that make the labels removed."""
+    scores = {}
+    for region in (load_region(job, *each) for each in regions):
+        tables, labels = region.tables, region.meshes.set_index("mesh_id")["label"]
+        classes = classify_meshes(job, tables["meshes"], tables["mesh_links"], model)
+        probability = classes.frame.toArrow().to_pandas().set_index("mesh_id")["multilane_probability"]
+        bare = Table(job.store(job.spark.createDataFrame(without_tags(region.segments))), len(region.segments))
+        members = find_members(job, tables | {"segments": bare}, classes, model, job.settings.multilane.method)
+        roads = assemble(job, bare.frame.drop("road"), members)["multilane_roads"].frame
+        found = roads.select(
+            F.explode("segment_ids").alias("segment_id"), F.col("road_id").cast("string").alias("found")
+        )
+        parts = region.segments.select(["segment_id", "length_m", "road"]).to_pandas()
+        parts = parts[parts["road"] != DOUBTFUL].merge(found.toArrow().to_pandas(), how="left")
         scores[region.name] = {
-            "mesh": rates((found & (labels == 1)).sum(), (found & ~np.isnan(labels)).sum(), (labels == 1).sum())
+            "mesh": label_rates(probability[labels.index].to_numpy() >= 0.5, labels.to_numpy()),
+            **object_rates(parts.assign(true=parts["road"].astype(str).where(parts["road"] >= 0)), MIN_IOU, MIN_ROAD_M),
         }
     return scores

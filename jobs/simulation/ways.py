@@ -26,7 +26,7 @@ class Way(NamedTuple):
     tags: Mapping[str, str]
 
 
-def to_lonlat(xy: Any, origin: tuple[float, float] = ORIGIN) -> Array:  # noqa: ANN401
+def to_lonlat(xy: Any, origin: tuple[float, float] = ORIGIN) -> Array:
     """Positions in metres as OSM would store them."""
     return moved(np.array([origin]), np.asarray(xy, float)).round(7)
 

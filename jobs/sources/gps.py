@@ -91,9 +91,7 @@ def _find_columns(job: Job, columns: list[str]) -> dict[str, str]:
                 if any(re.search(r"\d\.\d", name) for name in columns)
                 else f"the columns {', '.join(columns)}"
             )
-            raise InputError(
-                f"{job.inputs['gps']}: the column '{role}' is missing; it has {has}. Set gps.{role}=NAME."
-            )
+            raise InputError(f"{job.inputs['gps']}: the column '{role}' is missing; it has {has}. Set gps.{role}=NAME.")
     return found
 
 

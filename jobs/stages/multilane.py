@@ -1,15 +1,33 @@
-"""Multilane roads."""
+"""Multilane roads as whole objects, and the network with their centre lines in their place."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from conf.settings import Settings
-from jobs.job import Inputs, Job, Result, Stage
-from jobs.mesh_inference import classify_meshes
-from models.folder import load_model
+from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.multilane.members import by_brgc, by_carriageways
+from jobs.multilane.mesh_classes import classify_meshes
+from jobs.multilane.simplifying import assemble, simplify
+from models.folder import Model, load_model
 
 
 def run(job: Job, inputs: Inputs) -> Result:
-    """Classify the meshes."""
-    model = load_model("multilane", job.settings.multilane.model)
-    return Result({"mesh_classes": classify_meshes(job, inputs["meshes"], inputs["mesh_links"], model)})
+    """Classify the meshes, find each road's segments, assemble the roads and put their centre lines in."""
+    model, segments = load_model("multilane", job.settings.multilane.model), inputs["segments"].frame
+    classes = classify_meshes(job, inputs["meshes"], inputs["mesh_links"], model)
+    assembled = assemble(job, segments, find_members(job, inputs, classes, model, job.settings.multilane.method))
+    simplified = simplify(job, segments, assembled)
+    return Result(
+        {"mesh_classes": classes, "multilane_roads": assembled["multilane_roads"], "simplified_segments": simplified}
+    )
+
+
+def find_members(job: Job, inputs: Inputs, classes: Table, model: Model, method: str) -> DataFrame:
+    """Each road's segments."""
+    if method == "brgc":
+        chosen = classes.frame.where(F.col("multilane_probability") >= 0.5)
+        return by_brgc(job, inputs["segments"], inputs["meshes"].frame.join(chosen, "mesh_id", "semi"))
+    return by_carriageways(job, inputs["segments"], model)
 
 
 def models(settings: Settings) -> dict[str, str]:
@@ -17,4 +35,7 @@ def models(settings: Settings) -> dict[str, str]:
     return {"multilane": load_model("multilane", settings.multilane.model).version}
 
 
-STAGE = Stage("multilane", ("meshes", "mesh_links"), ("multilane",), writes=("mesh_classes",), run=run, models=models)
+STAGE = Stage(
+    "multilane", reads=("segments", "meshes", "mesh_links"), settings=("multilane", "brgc"),
+    writes=("mesh_classes", "multilane_roads", "simplified_segments"), run=run, models=models,
+)  # fmt: skip

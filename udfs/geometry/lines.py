@@ -112,6 +112,13 @@ class Lines:
         here, ahead = self.lonlat[vertex], self.lonlat[vertex + 1]
         return here + np.clip(share, 0, 1)[:, None] * (ahead - here), unit(self.span_vectors[span])
 
+    def stretches(self, lines: Array, from_m: Array, to_m: Array) -> "Lines":
+        """The part of each given line between two distances along it, the lesser first."""
+        firsts, lasts = (_vertices_before(self.along_m, self.starts, lines, at_m) for at_m in (from_m, to_m))
+        cut = self.between(firsts, lasts + 1)[0]
+        cut.lonlat[cut.starts[:-1]], cut.lonlat[cut.starts[1:] - 1] = (self.locate(lines, m)[0] for m in (from_m, to_m))
+        return cut
+
     def end_headings(self, over_m: float) -> tuple[Array, Array]:
         """The direction in which each line starts and ends, taken over some metres to smooth a kink."""
         every, reach = np.arange(len(self)), np.minimum(over_m, self.length_m / 2)

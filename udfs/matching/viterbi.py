@@ -142,7 +142,9 @@ def _connect(graph: Graph, forest: Forest, trellis: Trellis, k: int, step: Step,
 
 
 @inline_kernel
-def _stay_on_segment(trellis: Trellis, k: int, back_slot: int, edge: Record, so_far: float, step: Step, costs: Costs) -> None:
+def _stay_on_segment(
+    trellis: Trellis, k: int, back_slot: int, edge: Record, so_far: float, step: Step, costs: Costs
+) -> None:
     """Offer the two moves that pass no node: going on, and turning round."""
     key, states, source = trellis.keys[k], trellis.states[k], trellis.states[step.back_key, back_slot]
     slot = trellis.slot_of[source.edge]

@@ -1,53 +1,45 @@
-"""Labels for meshes, from OSM's tags. The graph network never sees those tags."""
+"""Labels for meshes, from the roads that their segments belong to."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import shapely
 
-from conf.tables import ID, REAL
-from udfs.arrays import Tables, column, flatten, shapes_of
-from udfs.geometry.frames import norm, offsets_m
+from udfs.arrays import column, flatten, shapes_of
+from udfs.geometry.frames import norm
 from udfs.geometry.lines import Lines
+from udfs.geometry.nearest import nearest_places
+from udfs.kernel import Array
+from udfs.multilane.tag_rules import MAX_MEDIAN_M, NO_ROAD
 
-LABELS = pa.schema({"mesh_id": ID, "label": REAL})
-MAX_WIDTH_M = 55
-MAX_IMBALANCE = 0.4
-ON_OUTLINE_DEG = 1e-8
+MIN_SHARE = 0.6  # of the outline, which one side alone cannot reach
+ON_OUTLINE_M = 0.01
 
 
-def label_meshes(meshes: pa.Table) -> Tables:
-    """Label meshes that list the one-way main roads around them as `carriageways`, each with its name or ref as `road`.
+def label_meshes(meshes: pa.Table, segments: pa.Table) -> Array:
+    """Each mesh's label, given segments with a column `road`.
 
-    1. A mesh is multilane if one road runs along it in both directions, and these lie near enough together.
-    2. It is doubtful, and has no label, if that holds only when the carriageways' names are ignored.
+    1. A narrow mesh is multilane if one road makes most of its outline.
+    2. So is the small mesh that two roads enclose where they cross.
+    3. Any other has no label if it takes several roads, or doubtful ones, to make most of its outline.
     """
-    mesh, carriageways = flatten(meshes, "carriageways")
-    lines = shapely.from_wkb(carriageways.field("geometry").to_numpy(zero_copy_only=False))
-    rings, mesh_of_ring = shapely.get_rings(shapes_of(meshes), return_index=True)
+    roads = segments.filter(column(segments, "road") != NO_ROAD)
+    mesh, around = flatten(meshes, "segment_ids")
+    candidates = np.unique(mesh[np.isin(around, roads["segment_id"])])
+    candidates = candidates[column(meshes, "width_m")[candidates] <= MAX_MEDIAN_M]
+    rings, owner = shapely.get_rings(shapes_of(meshes.take(candidates)), return_index=True)
     outlines = Lines.from_shapes(rings)
     middles = (outlines.lonlat[outlines.spans] + outlines.lonlat[outlines.spans + 1]) / 2
-    span, line = shapely.STRtree(lines).query(shapely.points(middles), "dwithin", ON_OUTLINE_DEG)
-    own = mesh[line] == mesh_of_ring[outlines.owner[outlines.spans[span]]]
-    span, line = span[own], line[own]
-
-    # A mesh between opposed carriageways has both running the same way round it, so their vectors cancel.
-    starts = outlines.lonlat[outlines.spans[span]]
-    ahead = shapely.line_locate_point(lines[line], shapely.points(middles[span]))
-    behind = shapely.line_locate_point(lines[line], shapely.points(starts))
-    vectors = 2 * offsets_m(starts, middles[span]) * np.sign(ahead - behind)[:, None]
-    sides = pd.DataFrame({
-        "mesh": mesh[line], "road": carriageways.field("road").take(line).to_pandas(),
-        "x": vectors[:, 0], "y": vectors[:, 1], "length_m": norm(vectors),
-    })  # fmt: skip
-
-    def divided(keys: list[str]) -> pd.Index:
-        sums = sides.groupby(keys)[["x", "y", "length_m"]].sum()
-        found = sums.index.get_level_values("mesh")
-        is_narrow = column(meshes, "area_m2")[found] <= MAX_WIDTH_M * sums["length_m"] / 2
-        return found[is_narrow & (np.hypot(sums["x"], sums["y"]) <= MAX_IMBALANCE * sums["length_m"])]
+    line = nearest_places(middles, Lines.from_table(roads), ON_OUTLINE_M).line
+    mesh = candidates[owner[outlines.owner[outlines.spans]]]
+    share = norm(outlines.span_vectors) / column(meshes, "perimeter_m")[mesh]
+    sides = pd.DataFrame(
+        {"mesh": mesh[line >= 0], "road": column(roads, "road")[line[line >= 0]], "share": share[line >= 0]}
+    )
 
     labels = np.zeros(len(meshes))
-    labels[divided(["mesh"])] = np.nan
-    labels[divided(["mesh", "road"])] = 1
-    return {"labels": pa.table({"mesh_id": meshes["mesh_id"], "label": labels})}
+    for label, chosen, keys in ((np.nan, sides, ["mesh"]), (1, sides[sides["road"] >= 0], ["mesh", "road"])):
+        shares = chosen.groupby(keys)["share"].sum()
+        labels[shares.index.get_level_values("mesh")[shares >= MIN_SHARE]] = label
+    enclosed = np.bincount(sides["mesh"], sides["share"] * (sides["road"] >= 0), len(meshes)) > 0.99
+    return np.where(enclosed & (column(meshes, "perimeter_m") <= 4 * MAX_MEDIAN_M), 1, labels)

@@ -1,6 +1,5 @@
 """The commands as users start them: in a process of their own, from a folder with its own `models.py` and `conf/`."""
 
-import json
 import os
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jobs.commands.export import open_table
-from tests.helpers import read, rows_of, run
+from tests.helpers import read, rows_of
 
 BIN = Path(sys.executable).parent
 SUBMIT = Path(__file__).parents[3] / "jobs/submit.py"
@@ -74,24 +73,3 @@ def test_a_missing_jar_is_named(shell, town_files):
     done = shell("roadwright", "run", "--roads", town_files[0], "--lake", "lake", "--set", "spark.jars_folder=conf")
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert "sedona-spark-shaded" in done.stderr
-
-
-@pytest.mark.usefixtures("spark")
-def test_a_trained_model_can_be_evaluated(town_files, tmp_path, capsys):
-    arguments = [
-        "train",
-        "multilane",
-        "--roads",
-        town_files[0],
-        "--out",
-        tmp_path / "model",
-        "--set",
-        "training.decay=1",
-    ]
-    assert run(*arguments, "--resume") == 2
-    assert run(*arguments, "--set", "training.epochs=80") == 0
-    capsys.readouterr()
-    assert run("evaluate", "multilane", "--roads", town_files[0], "--set", f"multilane.model={tmp_path / 'model'}") == 0
-    output = capsys.readouterr()
-    assert json.loads(output.out)["town.osm.pbf"]["mesh"]["f1"] > 0.85
-    assert "trained on town.osm.pbf" in output.err

@@ -1,0 +1,32 @@
+"""Users' labels: one small layer a region."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+import geopandas as gpd
+from pyarrow import ArrowException
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from conf.errors import InputError
+from jobs.sources.layer_files import PARQUET_ENDINGS
+
+
+def read_labels(path: Path) -> gpd.GeoDataFrame:
+    """The features that have a geometry, in WGS84 and with their columns' names in lower case."""
+    try:
+        layer = gpd.read_parquet(path) if path.suffix.lower() in PARQUET_ENDINGS else gpd.read_file(path)
+    except (DataSourceError, DataLayerError, ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read as a layer of labels. {error}") from error
+    if not isinstance(layer, gpd.GeoDataFrame) or layer.crs is None:
+        raise InputError(f"{path}: labels need a geometry and a coordinate system.")
+    layer = layer[~(layer.geometry.isna() | layer.geometry.is_empty)].to_crs(4326)
+    return gpd.GeoDataFrame(
+        layer.drop(columns=layer.geometry.name).rename(columns=str.lower), geometry=layer.geometry.values
+    )
+
+
+def labelled_regions(options: Namespace) -> list[tuple[str, Path | None]]:
+    """Each of `--roads`, with its file of `--labels` if those are given."""
+    labels: Sequence[Path | None] = options.labels or [None] * len(options.roads)
+    return list(zip(options.roads, labels, strict=True))

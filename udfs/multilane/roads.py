@@ -1,0 +1,57 @@
+"""Rows of `multilane_roads`, from the segments of whole roads."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from conf.tables import MULTILANE_ROADS
+from udfs.arrays import Tables, column, distinct_lists, flatten, geometry_columns, shapes_of
+from udfs.geometry.ids import mix
+from udfs.kernel import Array
+from udfs.multilane import centre_pieces
+from udfs.multilane.centre_lines import find_centres
+
+COLUMNS = ("segment_id", "from_node", "to_node", "class", "name", "ref", *centre_pieces.LEVELS, "length_m", "geometry")
+SCHEMAS = {"multilane_roads": MULTILANE_ROADS, **centre_pieces.SCHEMAS}
+
+
+def assemble_roads(groups: pa.Table, min_length_m: float) -> Tables:
+    """Each row has a road's `root`, and as `around` its segments (`is_member`) and all others that touch them.
+
+    What is shorter than `min_length_m`, or has no two carriageways side by side, is an island or a slip and no road.
+    """
+    road, items = flatten(groups, "around")
+    around = pa.Table.from_struct_array(items).append_column("road", pa.array(road))
+    around = around.sort_by([("road", "ascending"), ("segment_id", "ascending")])
+    members = around.filter(around["is_member"])
+    centres = find_centres(members, column(members, "road"), len(groups))
+    length_m = np.bincount(centres.road, centres.lines.length_m, len(groups))
+    is_road = (length_m >= min_length_m) & (centres.carriageways > 1)
+    road, ids = column(members, "road"), mix(column(groups, "root"), np.ones(len(groups), np.int64))
+
+    def gathered(shapes: Array, owner: Array) -> Array:
+        return shapely.multilinestrings(shapes, indices=owner, out=np.full(len(groups), None))[is_road]
+
+    centre = gathered(centres.lines.shapes(), centres.road)
+    centre = np.where(shapely.get_num_geometries(centre) == 1, shapely.get_geometry(centre, 0), centre)
+    described = pa.table({
+        "road_id": ids, "segment_ids": distinct_lists(road, column(members, "segment_id"), len(groups)),
+        **{name: _longest(members, name, len(groups)) for name in ("name", "ref", "class")},
+        "carriageways": centres.carriageways, "width_m": centres.width_m, "length_m": length_m,
+    }).filter(is_road)  # fmt: skip
+    shapes = {"centerline": pa.array(shapely.to_wkb(centre), pa.binary()), **geometry_columns(gathered(shapes_of(members), road))}  # fmt: skip
+    if not is_road.any():
+        return {}
+    kept = np.flatnonzero(is_road[centres.road])
+    pieces = centre_pieces.cut_centres(
+        around.filter(is_road[column(around, "road")]), centres.lines.take(kept), centres.road[kept], ids
+    )
+    return {"multilane_roads": pa.table({**dict(zip(described.column_names, described.columns, strict=True)), **shapes}), **pieces}  # fmt: skip
+
+
+def _longest(members: pa.Table, name: str, count: int) -> pa.Array:
+    """For each road, the value that the greatest length of it has."""
+    lengths = members.select(["road", name, "length_m"]).to_pandas().groupby(["road", name])["length_m"].sum()
+    longest = lengths.sort_values(kind="stable").reset_index().groupby("road")[name].last()
+    return pa.array(longest.reindex(pd.RangeIndex(count)).astype(object), pa.string(), from_pandas=True)
