@@ -5,8 +5,16 @@ import os
 import subprocess
 import sys
 import time
+from argparse import Namespace
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Any
+
+from conf.settings import Settings
+from jobs.cli import main
+from jobs.job import Job
+from jobs.learning.regions import learning_job
+from jobs.session import BRIEF_BYTES
 
 BIN = Path(sys.executable).parent
 DATA = Path(os.environ.get("ROADWRIGHT_DATA", "data")).absolute()
@@ -53,10 +61,6 @@ def fleet(region: str, options: str) -> Path:
 
 def exported(name: str, *options: object) -> Path:
     """Run the job in this process, whose Spark stays up for the next call, and export the lake."""
-    from contextlib import redirect_stdout
-
-    from jobs.cli import main
-
     lake, out = WORK / f"lake-{name}", WORK / f"export-{name}"
     with redirect_stdout(sys.stderr):
         if main(["run", "--lake", str(lake), *map(str, options)]) or main(
@@ -64,6 +68,11 @@ def exported(name: str, *options: object) -> Path:
         ):
             sys.exit(2)
     return out
+
+
+def shared_job() -> AbstractContextManager[Job]:
+    """A job in this process, whose Spark also serves `exported`."""
+    return learning_job(Namespace(scratch=None), Settings(), [], BRIEF_BYTES)
 
 
 def show(**figures: object) -> None:

@@ -3,13 +3,12 @@
 import sys
 from argparse import Namespace
 
-from benchmarks.harness import WORK, exported, extract, referee, show
-from conf.settings import Settings, Training
+from benchmarks.harness import WORK, exported, extract, referee, shared_job, show
+from conf.settings import Training
 from conf.tables import DESCRIPTORS
 from jobs.job import Job
 from jobs.learning.multilane import fit, fit_network
 from jobs.learning.multilane_labels import load_region
-from jobs.learning.regions import learning_job
 
 # Thresholds were chosen on the first three regions of each fold, and never on the last two.
 FOLDS = (
@@ -22,7 +21,7 @@ ALWAYS_TRAINED_ON = ("au_sydney_cbd", "bz_belize", "cn_shenzhen", "gb_milton_key
 
 def options_for(name: str) -> Namespace:
     """The options of `roadwright train`."""
-    return Namespace(out=WORK / f"model-{name}", scratch=None, workers=1, resume=False, labels=[])
+    return Namespace(out=WORK / f"model-{name}", workers=1, resume=False, labels=[], gps=[])
 
 
 def held_out(job: Job) -> None:
@@ -58,5 +57,5 @@ def experiments(job: Job) -> None:
 
 
 if __name__ == "__main__":
-    with learning_job(options_for(""), Settings(), [], sys.maxsize) as shared:
+    with shared_job() as shared:
         (experiments if "experiments" in sys.argv else held_out)(shared)

@@ -109,6 +109,14 @@ class Brgc(Section):
     orientation_deg: PositiveFloat = 30
 
 
+class SideRoads(Section):
+    """Side roads."""
+
+    model: str | None = None
+    method: Literal["excursions", "srdet"] = "excursions"
+    min_confidence: float = Field(default=0.5, ge=0, le=1)
+
+
 class Training(Section):
     """The training loop, and the shape of the network that it trains."""
 
@@ -122,6 +130,7 @@ class Training(Section):
     hidden: PositiveInt = 32
     descriptors: Names | None = None
     label_rate: float = Field(default=1, gt=0, le=1)
+    fleets: PositiveInt = 3
 
 
 class Settings(Section):
@@ -136,6 +145,7 @@ class Settings(Section):
     lane_changes: LaneChanges = LaneChanges()
     multilane: Multilane = Multilane()
     brgc: Brgc = Brgc()
+    side_roads: SideRoads = SideRoads()
     training: Training = Training()
 
 

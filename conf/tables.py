@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 LAKE_FORMAT = 1
-PRIVATE = ("matched_points", "traversals", "lane_changes", "rejects")
+PRIVATE = ("matched_points", "traversals", "lane_changes", "deviations", "rejects")
 
 ID, REAL, TEXT, FLAG, COUNT = pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.int32()
 IDS = pa.list_(ID)
@@ -39,7 +39,7 @@ SIMPLIFIED_SEGMENTS = pa.schema({
 })  # fmt: skip
 REJECTS = pa.schema({"source": TEXT, "position": TEXT, "reason": TEXT})
 
-# These three begin with `trip_id`, whose type is the input's.
+# These four begin with `trip_id`, whose type is the input's.
 MATCHED_POINTS = pa.schema({
     "time": TIME, "lon": REAL, "lat": REAL, "status": TEXT, "segment_id": ID, "forward": FLAG, "offset_m": REAL,
     "lateral_m": REAL,
@@ -52,6 +52,21 @@ LANE_CHANGES = pa.schema({
     "fixes": COUNT, "from_lateral_m": REAL, "to_lateral_m": REAL, "from_speed_mps": REAL, "to_speed_mps": REAL,
     "angular_distance": REAL, **GEOMETRY,
 })  # fmt: skip
+DEVIATIONS = pa.schema({
+    "deviation_id": ID, "kind": TEXT, "time": TIME, "segment_id": ID, "forward": FLAG, "offset_m": REAL,
+    "to_segment_id": ID, "segment_ids": IDS, "entry_deg": REAL, "exit_deg": REAL, "lateral_m": REAL, "jump_m": REAL,
+    "wobble_m": REAL, "noise_m": REAL, "mapped_m": REAL, "speed_mps": REAL, "main_speed_mps": REAL, **GEOMETRY,
+})  # fmt: skip
+
+EVIDENCE = {"trips": COUNT, "days": COUNT, "first_seen": pa.date32(), "last_seen": pa.date32()}
+ACCESS_POINTS = pa.schema(
+    {"access_point_id": ID, "side_road_id": ID, "kind": TEXT, "confidence": REAL, **EVIDENCE, **GEOMETRY}
+)
+SIDE_ROADS = pa.schema({
+    "side_road_id": ID, "segment_ids": IDS, "side": TEXT, "confidence": REAL, **EVIDENCE, "passes": COUNT,
+    "apart_m": REAL, "speed_mps": REAL, "length_m": REAL, **GEOMETRY,
+})  # fmt: skip
+MAP_ISSUES = pa.schema({"issue_id": ID, "kind": TEXT, "segment_ids": IDS, "confidence": REAL, **EVIDENCE, **GEOMETRY})
 
 RUNS = pa.schema({
     "run": COUNT, "stage": TEXT, "started_at": TIME, "seconds": REAL, "inputs": TEXT, "settings": TEXT,

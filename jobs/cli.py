@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conf.errors import InputError
 
-MODELS = ("multilane",)
+MODELS = ("multilane", "side-roads")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -71,6 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
             default=[],
             metavar="FILE",
             help="your own, one file a region",
+        )
+        each.add_argument(
+            "--gps", nargs="+", action="extend", default=[], metavar="PATH", help="for side-roads, one a region"
         )
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
     train.add_argument(

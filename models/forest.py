@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.folder import Arrays
+from models.scores import label_rates
 
 Floats = NDArray[np.floating[Any]]
+FOLDS, MIN_SPEARMAN = 5, 0.1
 CERTAIN = 10.0  # as a logit
 
 
@@ -42,3 +44,38 @@ def _arrays(trees: Sequence[tuple[NDArray[Any], ...]], bias: float, prefix: str)
         "bias": np.array([bias]),
     }
     return {prefix + name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def select_by_spearman(features: Floats, labels: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The columns whose ranks go with the labels, as the side-road paper chooses them; at least the best."""
+    from scipy.stats import spearmanr
+
+    strength = np.array([abs(spearmanr(values, labels)[0]) if np.ptp(values) else 0 for values in features.T])
+    return np.flatnonzero(strength >= min(MIN_SPEARMAN, strength.max()))
+
+
+def fit_random_forest(
+    features: Floats, labels: NDArray[np.bool_], columns: NDArray[np.intp], prefix: str
+) -> tuple[Arrays, dict[str, float]]:
+    """A forest on some columns, and its five-fold scores.
+
+    The folds' votes are also fitted to the labels (Platt's scaling), and the leaves scaled to add up to that logit.
+    """
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+    forest, chosen = RandomForestClassifier(100, min_samples_leaf=3, random_state=0), features[:, columns]
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
+    votes = cross_val_predict(forest, chosen, labels, cv=folds, method="predict_proba")[:, 1:]
+    scaling = LogisticRegression(C=100).fit(votes, labels)
+    trees = [
+        (
+            columns[tree.feature.clip(0)],
+            tree.threshold,
+            np.column_stack([tree.children_left, tree.children_right]),
+            tree.value[:, 0, 1] * scaling.coef_.item() / forest.n_estimators,
+        )
+        for tree in (fitted.tree_ for fitted in forest.fit(chosen, labels).estimators_)
+    ]
+    return _arrays(trees, scaling.intercept_.item(), prefix), label_rates(scaling.predict(votes), labels.astype(float))

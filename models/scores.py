@@ -27,7 +27,10 @@ def object_rates(parts: pd.DataFrame, min_iou: float, min_length_m: float) -> di
     same = both[both["length_m"] >= min_iou * union_m]
     is_long_true, is_long_found = true_m >= min_length_m, found_m >= min_length_m
     is_long = same["true"].map(is_long_true).astype(bool) | same["found"].map(is_long_found).astype(bool)
-    true, found = ((long | long.index.isin(same.loc[is_long, name])).sum() for name, long in (("true", is_long_true), ("found", is_long_found)))  # fmt: skip
+    true, found = (
+        (long | long.index.isin(same.loc[is_long, name])).sum()
+        for name, long in (("true", is_long_true), ("found", is_long_found))
+    )
     return {
         "length": rates(both["length_m"].sum(), found_m.sum(), true_m.sum()),
         "road": rates(is_long.sum(), found, true),

@@ -44,7 +44,7 @@ def starts_of(counts: Array) -> Array:
 
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys starts, and where the last one ends."""
-    return np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1], [True]]))
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [len(keys) > 0]]))
 
 
 def least_of_each(groups: Array, *keys: Array) -> Array:

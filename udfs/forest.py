@@ -9,19 +9,12 @@ from udfs.kernel import Array, kernel
 ROWS_AT_ONCE = 256
 
 
-def leaf_sums(arrays: Arrays, prefix: str, features: Array) -> Array:
-    """The sum of the leaves that each row reaches."""
-    feature, split, children, roots, bias = (
-        arrays[prefix + n] for n in ("feature", "split", "children", "roots", "bias")
+def forest_probability(arrays: Arrays, prefix: str, features: Array) -> Array:
+    """Each row's probability. The leaves that it reaches add up to its logit."""
+    feature, split, children, roots = (arrays[prefix + n].copy() for n in ("feature", "split", "children", "roots"))
+    return expit(
+        arrays[prefix + "bias"] + _sums(feature, split, children, roots, np.ascontiguousarray(features, np.float32))
     )
-    return bias + _sums(
-        feature.copy(), split.copy(), children.copy(), roots.copy(), np.ascontiguousarray(features, np.float32)
-    )
-
-
-def boosted_probability(arrays: Arrays, prefix: str, features: Array) -> Array:
-    """Each row's probability under boosted trees."""
-    return expit(leaf_sums(arrays, prefix, features))
 
 
 @kernel

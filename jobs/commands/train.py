@@ -31,7 +31,8 @@ def main(options: Namespace) -> None:
 
 
 def check_regions(options: Namespace) -> int:
-    """Check `--roads` and `--labels` before Spark starts. Returns their bytes."""
-    if options.labels and len(options.labels) != len(options.roads):
-        raise InputError("--labels needs one file for each of --roads, in the same order.")
-    return sum(check_input(str(location)) for location in (*options.roads, *options.labels))
+    """Check `--roads`, `--labels` and `--gps` before Spark starts. Returns their bytes."""
+    for name in ("labels", "gps"):
+        if len(getattr(options, name)) not in (0, len(options.roads)):
+            raise InputError(f"--{name} needs one path for each of --roads, in the same order.")
+    return sum(check_input(str(location)) for location in (*options.roads, *options.labels, *options.gps))

@@ -1,8 +1,9 @@
 """Users' labels: one small layer a region."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import geopandas as gpd
 from pyarrow import ArrowException
@@ -10,6 +11,14 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from conf.errors import InputError
 from jobs.sources.layer_files import PARQUET_ENDINGS
+
+
+class Source(NamedTuple):
+    """A region's files."""
+
+    roads: str
+    labels: Path | None = None
+    gps: str | None = None
 
 
 def read_labels(path: Path) -> gpd.GeoDataFrame:
@@ -26,7 +35,6 @@ def read_labels(path: Path) -> gpd.GeoDataFrame:
     )
 
 
-def labelled_regions(options: Namespace) -> list[tuple[str, Path | None]]:
-    """Each of `--roads`, with its file of `--labels` if those are given."""
-    labels: Sequence[Path | None] = options.labels or [None] * len(options.roads)
-    return list(zip(options.roads, labels, strict=True))
+def sources_of(options: Namespace) -> list[Source]:
+    """Each of `--roads`, with its `--labels` and `--gps` if those are given."""
+    return [Source(*each) for each in zip_longest(options.roads, options.labels, options.gps)]

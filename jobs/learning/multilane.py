@@ -3,7 +3,6 @@
 import hashlib
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from jobs.commands.run import say
 from jobs.job import Job, Table
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
-from jobs.learning.label_files import labelled_regions
+from jobs.learning.label_files import Source, sources_of
 from jobs.learning.multilane_labels import Region, load_region
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble
@@ -35,10 +34,12 @@ MIN_IOU, MIN_ROAD_M = 0.8, 1000
 
 def train(job: Job, options: Namespace) -> Model:
     """Train on `--roads`, and score on `--held-out`."""
-    regions = [load_region(job, *region) for region in labelled_regions(options)]
+    if options.gps:
+        raise InputError("The multilane model learns from roads alone, and takes no --gps.")
+    regions = [load_region(job, source.roads, source.labels) for source in sources_of(options)]
     model = fit(job, regions, options)
     return Model(
-        model.card | {"held_out": evaluate(job, model, [(at, None) for at in options.held_out])}, model.weights
+        model.card | {"held_out": evaluate(job, model, [Source(at) for at in options.held_out])}, model.weights
     )
 
 
@@ -60,7 +61,7 @@ def fit(job: Job, regions: Sequence[Region], options: Namespace) -> Model:
 def fit_network(
     job: Job, regions: Sequence[Region], settings: Training, options: Namespace
 ) -> tuple[Arrays, dict[str, Any]]:
-    """The graph network's weights and its part of the card, which scores it and an SVM on any labels that were hidden."""
+    """The graph network's weights and its part of the card, which scores it and an SVM on any hidden labels."""
     shape = Shape(settings.descriptors or DESCRIPTORS, settings.depth, settings.order, settings.hidden)
     for name in set(shape.descriptors) - set(DESCRIPTORS):
         raise unknown_name("descriptor", name, DESCRIPTORS)
@@ -69,7 +70,8 @@ def fit_network(
     labels = np.where(is_hidden, np.nan, meshes["label"])
     if not {0, 1} <= set(labels):
         raise InputError(
-            f"{regions[0].name}: training needs meshes that are multilane and others that are not. Tags mark the first only between named one-way roads; else give --labels."
+            f"{regions[0].name}: training needs meshes that are multilane and others that are not. "
+            "Tags mark the first only between named one-way roads; else give --labels."
         )
     graph = mesh_graph(meshes, pd.concat([region.links for region in regions]), shape.descriptors)
     checkpoints = checkpoints_for(
@@ -88,10 +90,10 @@ def fit_network(
     return weights, about
 
 
-def evaluate(job: Job, model: Model, regions: Sequence[tuple[str, Path | None]]) -> dict[str, Any]:
+def evaluate(job: Job, model: Model, sources: Sequence[Source]) -> dict[str, Any]:
     """Scores by region. Roads are found with the tags that make the labels removed."""
     scores = {}
-    for region in (load_region(job, *each) for each in regions):
+    for region in (load_region(job, source.roads, source.labels) for source in sources):
         tables, labels = region.tables, region.meshes.set_index("mesh_id")["label"]
         classes = classify_meshes(job, tables["meshes"], tables["mesh_links"], model)
         probability = classes.frame.toArrow().to_pandas().set_index("mesh_id")["multilane_probability"]

@@ -14,7 +14,7 @@ from conf.errors import InputError
 from jobs.commands.run import say
 from jobs.job import Job, Table
 from jobs.learning.label_files import read_labels
-from jobs.learning.regions import build_region
+from jobs.learning.regions import build_region, whole_segments
 from jobs.multilane.members import by_brgc
 from udfs.arrays import column, flatten, shapes_of
 from udfs.geometry.lines import Lines
@@ -23,9 +23,7 @@ from udfs.kernel import Array
 from udfs.multilane.mesh_labels import label_meshes
 from udfs.multilane.sides import survey
 from udfs.multilane.tag_rules import DOUBTFUL, NO_ROAD, roads_by_tags
-from udfs.transport import in_id_order
 
-MAX_SEGMENTS = 2_000_000  # in one region, since the driver and every worker hold the whole training set
 ON_LABEL_M = 3
 
 
@@ -44,9 +42,7 @@ def load_region(job: Job, roads: str, labels: Path | None = None) -> Region:
     say(f"Labelling {roads} ...")
     given = read_labels(labels) if labels else None
     tables = build_region(job, {"roads": roads}, "meshes")
-    if tables["segments"].rows > MAX_SEGMENTS:
-        raise InputError(f"{roads}: it has over {MAX_SEGMENTS:,} segments. Use a part of it.")
-    segments = in_id_order(tables["segments"].frame.toArrow())
+    segments = whole_segments(tables, roads)
     meshes = tables["meshes"].frame.toArrow().sort_by([("cell", "ascending"), ("mesh_id", "ascending")])
     mesh_labels = None
     if given is None:

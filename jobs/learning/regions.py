@@ -6,13 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import pyarrow as pa
+
 from conf.errors import InputError
 from conf.settings import Settings
-from jobs.job import Job, Table
+from jobs.job import Inputs, Job, Table
 from jobs.locations import log_file, qualified
 from jobs.runner import open_job
 from jobs.session import runs_locally, start_spark
 from jobs.stage_list import choose_stages, load_stage
+from udfs.transport import in_id_order
+
+MAX_SEGMENTS = 2_000_000  # in one region, since the driver and every worker hold the whole training set
 
 
 @contextmanager
@@ -28,10 +33,17 @@ def learning_job(options: Namespace, settings: Settings, locations: Sequence[str
         yield job
 
 
-def build_region(job: Job, inputs: Mapping[str, str], last_stage: str) -> dict[str, Table]:
-    """The tables of a stage and of those that it needs."""
-    own = replace(job, inputs=inputs, shared_passes={}, listings={})
-    tables: dict[str, Table] = {}
-    for name in choose_stages([last_stage], inputs):
-        tables |= load_stage(name).run(own, tables).tables
+def build_region(job: Job, inputs: Mapping[str, str], last_stage: str, built: Inputs | None = None) -> dict[str, Table]:
+    """The tables of a stage and of those that it needs, of which some may be `built` already."""
+    own, tables = replace(job, inputs=inputs, shared_passes={}, listings={}), dict(built or {})
+    for stage in map(load_stage, choose_stages([last_stage], inputs)):
+        if not set(stage.writes) <= set(tables):
+            tables |= stage.run(own, tables).tables
     return tables
+
+
+def whole_segments(tables: Inputs, source: str) -> pa.Table:
+    """A region's segments, on the driver."""
+    if tables["segments"].rows > MAX_SEGMENTS:
+        raise InputError(f"{source}: it has over {MAX_SEGMENTS:,} segments. Use a part of it.")
+    return in_id_order(tables["segments"].frame.toArrow())

@@ -21,7 +21,9 @@ def by_carriageways(job: Job, segments: Table, model: Model) -> DataFrame:
     roads = Table(segments.frame.select(*COLUMNS), segments.rows)
     found = by_cell(job, roads, HALO_M, find, {"carriageways": CARRIAGEWAYS}).tables["carriageways"].frame
     ids = found.select(F.col("segment_id").alias("other"))
-    links = found.select(F.col("segment_id").alias("member"), F.explode(F.array_append("linked", F.col("segment_id"))).alias("other"))  # fmt: skip
+    links = found.select(
+        F.col("segment_id").alias("member"), F.explode(F.array_append("linked", F.col("segment_id"))).alias("other")
+    )
     return components(job, job.counted(links.join(ids, "other", "semi"))).toDF("segment_id", "root")
 
 
@@ -32,17 +34,27 @@ def by_brgc(job: Job, segments: Table, meshes: DataFrame) -> DataFrame:
     grouped = found["contacts"].frame.join(components(job, found["links"]), "member", "inner")
     in_group = F.collect_set(F.when(F.col("member") != F.col("mesh_id"), F.col("root"))).alias("groups")
     groups = grouped.groupBy("mesh_id").agg(in_group)
-    groups = job.store(groups.withColumn("groups", F.when(F.size("groups") > 0, F.col("groups")).otherwise(F.array("mesh_id"))))  # fmt: skip
+    groups = job.store(
+        groups.withColumn("groups", F.when(F.size("groups") > 0, F.col("groups")).otherwise(F.array("mesh_id")))
+    )
 
-    pairs = found["shared"].frame.join(groups, "mesh_id", "inner").join(groups.toDF("other_mesh_id", "others"), "other_mesh_id", "inner")  # fmt: skip
+    pairs = (
+        found["shared"]
+        .frame.join(groups, "mesh_id", "inner")
+        .join(groups.toDF("other_mesh_id", "others"), "other_mesh_id", "inner")
+    )
     pairs = pairs.withColumn("member", F.explode(F.array_except("groups", "others")))
     pairs = pairs.withColumn("other", F.explode(F.array_except("others", "groups")))
     parallel = pairs.groupBy("member", "other").agg(F.sum("length_mm").alias("common_mm"))
     memberships = groups.select("mesh_id", F.explode("groups").alias("member"))
     links = parallel.where(F.col("common_mm") > 1000 * limits.common_m).select("member", "other")
-    roads = memberships.join(components(job, job.counted(links.union(memberships.select("member", "member")))), "member", "inner")  # fmt: skip
+    roads = memberships.join(
+        components(job, job.counted(links.union(memberships.select("member", "member")))), "member", "inner"
+    )
 
-    listed = _with_segments_around(chosen.frame, segments.frame).join(roads.select("mesh_id", "root").distinct(), "mesh_id", "inner")  # fmt: skip
+    listed = _with_segments_around(chosen.frame, segments.frame).join(
+        roads.select("mesh_id", "root").distinct(), "mesh_id", "inner"
+    )
     sides = by_partition(job, listed, brgc.along_meshes, {"sides": brgc.SIDES}).tables["sides"].frame
     shares = sides.groupBy("segment_id", "root").agg(F.sum(F.round(F.col("share") * 1000).cast("long")).alias("share"))
     best = F.row_number().over(Window.partitionBy("segment_id").orderBy(F.desc("share"), "root")) == 1

@@ -54,9 +54,15 @@ def simplify(job: Job, segments: DataFrame, assembled: dict[str, Table]) -> Tabl
 def _with_absorbed(moved: DataFrame, absorbed: DataFrame) -> DataFrame:
     """List the sources of what a joint absorbed under one line there, a centre line if it can be."""
     preference = F.struct(F.col("road_id").isNull(), "segment_id")
-    hosts = moved.withColumn("from_node", _each_end()).groupBy("from_node").agg(F.min_by("segment_id", preference).alias("host"))  # fmt: skip
+    hosts = (
+        moved.withColumn("from_node", _each_end())
+        .groupBy("from_node")
+        .agg(F.min_by("segment_id", preference).alias("host"))
+    )
     placed = absorbed.join(hosts, "from_node", "left")
-    gained = placed.groupBy(F.col("host").alias("segment_id")).agg(F.flatten(F.collect_list("source_segment_ids")).alias("gained"))  # fmt: skip
+    gained = placed.groupBy(F.col("host").alias("segment_id")).agg(
+        F.flatten(F.collect_list("source_segment_ids")).alias("gained")
+    )
     sources = F.sort_array(F.array_union("source_segment_ids", F.coalesce("gained", F.array())))
     hosting = moved.join(gained, "segment_id", "left").withColumn("source_segment_ids", sources)
     return hosting.select(*COLUMNS).unionByName(placed.where(F.col("host").isNull()).select(*COLUMNS))

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import shapely
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
@@ -126,3 +128,15 @@ def _log(course: Course, profile: _Profile, kerb: int, plan: Plan, rng: np.rando
     error = 0.92 * lfilter([1], [1, -memory], shocks, axis=0)[settling:] + 0.3 * rng.standard_t(4, (len(seconds), 2))
     jumps = rng.laplace(0, 35, error.shape) * (rng.random((len(seconds), 1)) < 0.002)
     return np.round(seconds - reached_s[0], 3), course.at(along_m, kerb * kerb_m) + noise_m[:, None] * error + jumps
+
+
+def truth_of(fleet: Fleet, plan: Plan) -> gpd.GeoDataFrame:
+    """A line for each side road, and a point with its `kind` for each access point."""
+    rows = []
+    for site in (site for site in fleet.sites if site.kind == "side_road"):
+        left_m, gates_m = site.kerb_m * (1 if plan.keeps_left else -1), site.gates_m
+        line = fleet.streets.to_lonlat(site.course.at(np.arange(gates_m[0], gates_m[-1], 10), left_m))
+        points = shapely.points(fleet.streets.to_lonlat(site.course.at(gates_m, left_m / 2)))
+        kinds = ["main_to_side", *["both"] * (len(points) - 2), "side_to_main"]
+        rows += [(None, shapely.LineString(line)), *zip(kinds, points, strict=True)]
+    return gpd.GeoDataFrame(rows, columns=["kind", "geometry"], crs=4326)

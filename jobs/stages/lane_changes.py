@@ -1,12 +1,21 @@
-"""`lane_changes`, which the matching pass finds while it has each trip in hand."""
+"""`lane_changes` and `deviations`, which the matching pass finds while it has each trip in hand."""
 
 from jobs.job import Inputs, Job, Result, Stage
 from jobs.stages.matching import shared_pass
+from udfs.deviations.excursions import MAX_INTERVAL_S, MAX_SPREAD_M
+
+NOTEWORTHY_SHARE = 0.2
 
 
 def run(job: Job, inputs: Inputs) -> Result:
-    """Take the table from the pass; which runs here if `matching` was up to date."""
-    return Result({"lane_changes": shared_pass(job, inputs["segments"]).tables["lane_changes"]})
+    """Take the tables from the pass; which runs here if `matching` was up to date."""
+    matched = shared_pass(job, inputs["segments"])
+    share = matched.counts["unusable_keys"] / max(matched.counts["matched_keys"], 1)
+    note = (
+        f"{share:.0%} of the GPS is too sparse or too noisy to show a side road, and is not used for that. It takes "
+        f"a fix every {MAX_INTERVAL_S} s, with an error of under {MAX_SPREAD_M} m."
+    )
+    return Result({name: matched.tables[name] for name in STAGE.writes}, notes=[note] * (share >= NOTEWORTHY_SHARE))
 
 
-STAGE = Stage("lane-changes", ("segments", "matched_points"), ("lane_changes",), writes=("lane_changes",), run=run)
+STAGE = Stage("lane-changes", ("segments", "matched_points"), ("lane_changes",), ("lane_changes", "deviations"), run)

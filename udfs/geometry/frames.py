@@ -45,6 +45,14 @@ def moved(origins: Array, offsets: Array) -> Array:
     return origins + offsets / np.column_stack(metres_per_degree(origins[:, 1]))
 
 
+def on_sphere(lonlat: Array) -> Array:
+    """Positions in three dimensions, where short distances are metres to within a percent all over the globe."""
+    lon, lat = np.radians(lonlat).T
+    return np.degrees(EQUATOR_M_PER_DEG) * np.column_stack(
+        [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+    )
+
+
 def in_own_frames(shapes: Array) -> Array:
     """Each shape in metres about the middle of its own bounding box, with its area preserved."""
     bounds = shapely.bounds(shapes).reshape(-1, 4)

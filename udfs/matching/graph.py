@@ -37,11 +37,13 @@ class Graph(NamedTuple):
     span_starts: Array
     edges: Array
     turns: Array
+    banned: Array  # `source << 32 | target` of the turns that a restriction over one node bans
 
 
 def build_graph(segments: pa.Table, lines: Lines, settings: Matching) -> Graph:
     """The graph of segments that are in the order of their ids."""
     turns = find_turns(segments, lines)
+    banned = (turns.source << 32 | turns.target)[turns.banned]
     turns, base = with_via_ways(segments, turns.where(turns.drivable))
     source, target = base[turns.source], base[turns.target]
     closed_m = segments["access"].to_pandas().map(ACCESS_M).to_numpy(float)
@@ -68,7 +70,7 @@ def build_graph(segments: pa.Table, lines: Lines, settings: Matching) -> Graph:
         column(segments, "oneway")[owner],
     )  # fmt: skip
     span_starts = lines.starts - np.arange(len(lines.starts))
-    return Graph(spans, span_starts, edges, _records(TURN, turns.target, np.rint(price_m * CM)))
+    return Graph(spans, span_starts, edges, _records(TURN, turns.target, np.rint(price_m * CM)), banned)
 
 
 def _records(dtype: np.dtype, *fields: Array) -> Array:

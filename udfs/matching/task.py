@@ -1,4 +1,4 @@
-"""One task's pieces and segments in; its rows of `matched_points`, `traversals` and `lane_changes` out."""
+"""One task's pieces and segments in; its rows of `matched_points`, `traversals` and the rest out."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from conf.settings import Matching, Settings
-from conf.tables import COUNT, LANE_CHANGES, MATCHED_POINTS, TRAVERSALS
+from conf.tables import COUNT, DEVIATIONS, LANE_CHANGES, MATCHED_POINTS, TRAVERSALS
 from udfs.arrays import Tables, column, in_chunks, run_starts, spread
+from udfs.deviations.table import find_deviations
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
 from udfs.lane_changes.table import lane_changes
@@ -20,7 +21,7 @@ CHUNK_BYTES = 32 << 20
 
 # Each follows `trip_id`. The traversals of a trip that is in several pieces are `open` until they are stitched.
 OUTPUTS = {
-    "matched_points": MATCHED_POINTS, "traversals": TRAVERSALS, "lane_changes": LANE_CHANGES,
+    "matched_points": MATCHED_POINTS, "traversals": TRAVERSALS, "lane_changes": LANE_CHANGES, "deviations": DEVIATIONS,
     "open_traversals": TRAVERSALS.append(pa.field("piece", COUNT)),
 }  # fmt: skip
 
@@ -80,16 +81,24 @@ def _match_chunk(rows: pa.Table, segments: pa.Table, graph: Graph, settings: Set
     })  # fmt: skip
     is_whole = column(rows, "is_whole")[piece]
 
-    middle, described = lane_changes(segments, pieces.fixes, matches, settings.lane_changes)
-    piece = piece_of(middle)
-    changes = pa.table({
-        "trip_id": rows["trip_id"].take(piece), **described,
-        **on_segment(matches["edge"][middle], offset_m=matches["offset_m"][middle]),
-    }).filter((middle >= pieces.core_firsts[piece]) & (middle < pieces.core_ends[piece]))  # fmt: skip
+    def owned(fix: Array, found: pa.Table) -> pa.Table:
+        piece = piece_of(fix)
+        in_core = (fix >= pieces.core_firsts[piece]) & (fix < pieces.core_ends[piece])
+        return found.append_column("trip_id", rows["trip_id"].take(piece)).filter(in_core)
 
-    by_status = np.bincount(placed["status"], minlength=len(STATUSES))
+    middle, described = lane_changes(segments, pieces.fixes, matches, settings.lane_changes)
+    changes = pa.table(described | on_segment(matches["edge"][middle], offset_m=matches["offset_m"][middle]))
+    owners, deviations, is_usable = find_deviations(graph, ids, pieces.fixes, matches, legs, pieces.starts)
+
+    by_status, is_key = (
+        np.bincount(placed["status"], minlength=len(STATUSES)),
+        fixes["is_key"] & (placed["status"] == MATCHED),
+    )
+    counts = {f"fixes_{status}": [count] for status, count in zip(STATUSES, by_status, strict=True)}
+    counts |= {"matched_keys": [is_key.sum()], "unusable_keys": [(is_key & ~is_usable[core]).sum()]}
     return {
-        "matched_points": points, "traversals": traversals.filter(is_whole), "lane_changes": changes,
+        "matched_points": points, "traversals": traversals.filter(is_whole),
         "open_traversals": traversals.filter(~is_whole),
-        "counts": pa.table({f"fixes_{status}": [count] for status, count in zip(STATUSES, by_status, strict=True)}),
+        "lane_changes": owned(middle, changes), "deviations": owned(owners, deviations),
+        "counts": pa.table(counts),
     }  # fmt: skip

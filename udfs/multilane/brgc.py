@@ -35,7 +35,9 @@ def find_extensions(meshes: pa.Table, limits: Brgc) -> Tables:
     ids, owned, shapes = column(meshes, "mesh_id"), column(meshes, "owned"), shapes_of(meshes)
     mesh, other, shared_m, is_short = _neighbours(shapes, limits)
     degree = np.bincount(mesh, minlength=len(ids))
-    shared = pa.table({"mesh_id": ids[mesh], "other_mesh_id": ids[other], "length_mm": np.rint(shared_m * 1000).astype(np.int64)})  # fmt: skip
+    shared = pa.table(
+        {"mesh_id": ids[mesh], "other_mesh_id": ids[other], "length_mm": np.rint(shared_m * 1000).astype(np.int64)}
+    )
     shared = shared.filter(owned[mesh])
     mesh, other = mesh[is_short & owned[mesh]], other[is_short & owned[mesh]]
     contact = mix(np.minimum(ids[mesh], ids[other]), np.maximum(ids[mesh], ids[other]))
@@ -48,7 +50,8 @@ def find_extensions(meshes: pa.Table, limits: Brgc) -> Tables:
     return {
         "links": pa.table({"member": np.r_[contact[one], ids[lone]], "other": np.r_[contact[two], ids[lone]]}),
         "contacts": pa.table({
-            "member": np.r_[contact[used], contact[used], ids[lone]], "mesh_id": ids[np.r_[mesh[used], other[used], lone]],
+            "member": np.r_[contact[used], contact[used], ids[lone]],
+            "mesh_id": ids[np.r_[mesh[used], other[used], lone]],
         }),
         "shared": shared,
     }  # fmt: skip
@@ -67,7 +70,9 @@ def _neighbours(shapes: Array, limits: Brgc) -> tuple[Array, Array, Array, Array
     before[first_span[:-1]] = first_span[1:] - 1
     is_turning = np.abs(angle_deg(outlines.span_vectors[before], outlines.span_vectors)) > limits.turning_deg
     edge = np.cumsum(is_turning | (before >= np.arange(len(ring)))) - 1
-    edge = np.where(~is_turning[first_span[:-1]][ring] & (edge == edge[first_span[:-1]][ring]), edge[first_span[1:] - 1][ring], edge)  # fmt: skip
+    edge = np.where(
+        ~is_turning[first_span[:-1]][ring] & (edge == edge[first_span[:-1]][ring]), edge[first_span[1:] - 1][ring], edge
+    )
     edge_m, mesh = np.bincount(edge, length_m)[edge], mesh_of_ring[ring]
     longest_m = np.zeros(len(shapes))
     np.maximum.at(longest_m, mesh, edge_m)

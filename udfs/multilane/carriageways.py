@@ -8,7 +8,7 @@ import pyarrow as pa
 from conf.tables import ID, IDS
 from models.folder import Arrays
 from udfs.arrays import Tables, column, distinct_lists
-from udfs.forest import boosted_probability
+from udfs.forest import forest_probability
 from udfs.kernel import Array
 from udfs.multilane import tag_rules
 from udfs.multilane.edge_features import (
@@ -30,7 +30,8 @@ HALO_M = WALKS_M[-1] + WALK_M + 4 * REACH_M + 12 * SPACING_M
 # The labels deny whatever changes its name or lacks a namesake, so the first two forests are too doubtful.
 THRESHOLDS = {"segments": 0.3, "joins": 0.3, "beside": 0.5}
 MIN_BESIDE_M = 40  # less may be a crossing, where one wrong link would fuse two roads
-COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "name", "ref", "oneway", "roundabout", "restrictions",
+COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "name", "ref", "oneway", "roundabout",
+           "restrictions",
            "geometry", "bbox", "cell")  # fmt: skip
 CARRIAGEWAYS = pa.schema({"segment_id": ID, "linked": IDS})
 
@@ -84,5 +85,5 @@ def _decided(verdict: Array, arrays: Arrays, forest: str, features_of: Callable[
     undecided, probability = np.flatnonzero(np.isnan(verdict)), verdict.copy()
     for start in range(0, len(undecided), ROWS_AT_ONCE):
         rows = undecided[start : start + ROWS_AT_ONCE]
-        probability[rows] = boosted_probability(arrays, f"{forest}.", features_of(rows))
+        probability[rows] = forest_probability(arrays, f"{forest}.", features_of(rows))
     return probability

@@ -60,7 +60,8 @@ def cut_centres(around: pa.Table, centres: Lines, centre_road: Array, road_ids: 
         }),
         "joints": pa.table({"member": joints, "x": on_grid[:, 0], "y": on_grid[:, 1]}),
         "links": pa.table({
-            "member": np.r_[joints, joints[joint_of_met], crossovers[0]], "other": np.r_[joints, nodes[met], crossovers[1]],
+            "member": np.r_[joints, joints[joint_of_met], crossovers[0]],
+            "other": np.r_[joints, nodes[met], crossovers[1]],
         }),
     }  # fmt: skip
 

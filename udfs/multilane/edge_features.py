@@ -79,9 +79,11 @@ def join_features(context: Context, is_wanted: Array) -> tuple[Turns, Array]:
     one, other = context.leaving[back], context.leaving[ahead]
     last, first = (context.inner[found.stations.entries[edges] >> 1] for edges in (back, ahead))
     same_hand = (last == found.stations.entries[back]) != (first == found.stations.entries[ahead])
-    partners = (found.sides["partner"][side] for side in (last, first))
+    partners = _reach(
+        found.sides, found.sides["partner"][last], found.sides["partner"][first], ways[found.stations.segment]
+    )
     own = (np.abs(turns.turn_deg), np.abs(sharp_deg), ways[back >> 1] == ways[ahead >> 1], same_hand,
-           found.following[turns.source] == ahead, _reach(found.sides, *partners, ways[found.stations.segment]))  # fmt: skip
+           found.following[turns.source] == ahead, partners)  # fmt: skip
     compared = [LEAVING.index(name) for name in ("rank", "first_gap_m", "gap_m_150", "gap_m_500")]
     return turns, np.column_stack([*own, np.abs(one - other)[:, compared], _ordered(one, other)])
 
@@ -98,7 +100,8 @@ def beside_features(context: Context, is_wanted: Array, own_probability: Array) 
     per_side = (
         probability[facing], probability[partner], probability[facing ^ 1], probability[partner ^ 1],
         segment[sides["partner"][partner] >> 1] == segment[facing >> 1],
-        *(seen[name] for name in ("gap_m", "cosine", "rank", "rank_gap", "between", "peers")), sides["peers"][facing ^ 1],
+        *(seen[name] for name in ("gap_m", "cosine", "rank", "rank_gap", "between", "peers")),
+        sides["peers"][facing ^ 1],
         sides["peers"][partner ^ 1], _lasting_m(sides, facing, probability),
     )  # fmt: skip
     means = [np.bincount(pair, seen["length_m"] * values, len(pairs)) / beside_m for values in per_side]
@@ -133,9 +136,11 @@ def _at_nodes(found: Survey, divided: Array, ways: Array) -> list[Array]:
     second = rest[least_of_each(edge[rest], turn_deg[rest], other[rest])]
     entries = found.stations.entries
     return [
-        np.bincount(edge, minlength=len(divided)), found.sides["streets"][entries] + found.sides["streets"][entries ^ 1],
+        np.bincount(edge, minlength=len(divided)),
+        found.sides["streets"][entries] + found.sides["streets"][entries ^ 1],
         np.bincount(edge, divided[other] > 0.5, len(divided)), per_edge(fork, 180 - turn_deg),
-        per_edge(fork, divided[other]), *(per_edge(c, values) for c in (back, second) for values in (turn_deg, divided[other])),
+        per_edge(fork, divided[other]),
+        *(per_edge(c, values) for c in (back, second) for values in (turn_deg, divided[other])),
         np.bincount(edge, ways[edge >> 1] == ways[other >> 1], len(divided)),
     ]  # fmt: skip
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from models.folder import Arrays
 from models.forest import fit_boosted
 from udfs.arrays import column, geometry_columns
-from udfs.forest import boosted_probability
+from udfs.forest import forest_probability
 from udfs.geometry.ids import mix
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
@@ -68,13 +68,16 @@ def fit_forests(regions: Sequence[pa.Table], seed: int) -> Arrays:
         members.append(Examples(segment_features(context, rows), labels[rows]))
     fit("segments", members)
 
-    joins, beside = [], []
+    joins, beside = list[Examples](), list[Examples]()
     for context in contexts:
         found = context.found
-        probability = boosted_probability(arrays, "segments.", segment_features(context, np.arange(len(found.roads))))
+        probability = forest_probability(arrays, "segments.", segment_features(context, np.arange(len(found.roads))))
         is_likely = probability > THRESHOLDS["segments"] / 10  # on an unseen map, some of these would pass
         turns, features = join_features(context, is_likely)
-        pairs = ((joins, turns.source >> 1, turns.target >> 1, features), (beside, *beside_features(context, is_likely, probability)))  # fmt: skip
+        pairs = (
+            (joins, turns.source >> 1, turns.target >> 1, features),
+            (beside, *beside_features(context, is_likely, probability)),
+        )
         for examples, one, other, rows_of_pairs in pairs:
             labels = _same_road(found, one, other)
             rows = sample(labels)

@@ -40,14 +40,20 @@ def assemble_roads(groups: pa.Table, min_length_m: float) -> Tables:
         **{name: _longest(members, name, len(groups)) for name in ("name", "ref", "class")},
         "carriageways": centres.carriageways, "width_m": centres.width_m, "length_m": length_m,
     }).filter(is_road)  # fmt: skip
-    shapes = {"centerline": pa.array(shapely.to_wkb(centre), pa.binary()), **geometry_columns(gathered(shapes_of(members), road))}  # fmt: skip
+    shapes = {
+        "centerline": pa.array(shapely.to_wkb(centre), pa.binary()),
+        **geometry_columns(gathered(shapes_of(members), road)),
+    }
     if not is_road.any():
         return {}
     kept = np.flatnonzero(is_road[centres.road])
     pieces = centre_pieces.cut_centres(
         around.filter(is_road[column(around, "road")]), centres.lines.take(kept), centres.road[kept], ids
     )
-    return {"multilane_roads": pa.table({**dict(zip(described.column_names, described.columns, strict=True)), **shapes}), **pieces}  # fmt: skip
+    return {
+        "multilane_roads": pa.table({**dict(zip(described.column_names, described.columns, strict=True)), **shapes}),
+        **pieces,
+    }
 
 
 def _longest(members: pa.Table, name: str, count: int) -> pa.Array:

@@ -1,0 +1,29 @@
+"""Pool the trips' deviations into candidates for side roads, and into map issues."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from conf.tables import DEVIATIONS
+from jobs.components import components
+from jobs.job import Job, Table
+from jobs.tasks import by_cell, by_partition, spread_out
+from udfs.components import LINKS
+from udfs.side_roads import groups
+from udfs.side_roads.evidence import MIN_TRIPS
+from udfs.side_roads.linking import HALO_M, link_deviations
+
+EDGE = ["segment_id", "forward"]
+
+
+def pool(job: Job, deviations: Table, traversals: DataFrame) -> dict[str, Table]:
+    """`candidates` and `map_issues`. A group follows its evidence, across any number of segments and cells."""
+    passes = traversals.groupBy(*EDGE).agg(F.count("*").alias("passes"))
+    counted = deviations.frame.join(passes, EDGE, "left").fillna({"passes": 0})
+    rows = job.store(counted.select(*DEVIATIONS.names, "cell", "passes", F.xxhash64("trip_id").alias("trip")))
+    links = by_cell(job, Table(rows, deviations.rows), HALO_M, link_deviations, {"links": LINKS}).tables["links"]
+    linked = rows.join(components(job, links).withColumnRenamed("member", "deviation_id"), "deviation_id", "inner")
+    one = F.struct(*rows.drop("bbox", "cell").columns)
+    grouped = spread_out(job, linked, "root").groupBy("root").agg(F.collect_list(one).alias("deviations"))
+    return by_partition(
+        job, grouped.where(F.size("deviations") >= MIN_TRIPS), groups.read_groups, groups.SCHEMAS
+    ).tables

@@ -1,0 +1,62 @@
+"""Side roads that the map lacks, their access points, and other places where traffic contradicts the map."""
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
+
+from conf.settings import Settings
+from conf.tables import ACCESS_POINTS, SIDE_ROADS
+from jobs.cells import with_cell
+from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.side_roads.deviations import pool
+from jobs.side_roads.srdet import section_candidates
+from models.folder import Model, load_model
+from udfs.forest import forest_probability
+
+
+def run(job: Job, inputs: Inputs) -> Result:
+    """Pool the deviations, and keep the candidates that the forest believes."""
+    settings = job.settings.side_roads
+    pooled = pool(job, inputs["deviations"], inputs["traversals"].frame)
+    candidates = section_candidates(job, inputs) if settings.method == "srdet" else pooled["candidates"]
+    found = choose(job, candidates.frame, load_model("side-roads", settings.model), settings.method)
+    return Result({**found, "map_issues": pooled["map_issues"]})
+
+
+def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[str, Table]:
+    """`side_roads` and `access_points`. An id follows from the main road, so more GPS leaves it as it is."""
+    arrays = model.arrays
+
+    def confidence(features: pd.Series) -> pd.Series:
+        return pd.Series(forest_probability(arrays, f"{method}.", np.stack(features.tolist())).round(4))
+
+    judged = candidates.where(F.size("gates") > 0).withColumn(
+        "confidence", pandas_udf(confidence, "double")("features")
+    )
+    kept = judged.where(F.col("confidence") >= job.settings.side_roads.min_confidence)
+    place = ("segment_id", "forward", "side")
+    number = F.row_number().over(Window.partitionBy(*place).orderBy("offset_m", "geometry"))
+    roads = job.store(kept.withColumn("side_road_id", F.shiftrightunsigned(F.xxhash64(*place, number), 1)))
+    gates = roads.select("side_road_id", "confidence", F.posexplode("gates")).select("*", "col.*").withColumns({
+        "access_point_id": F.shiftrightunsigned(F.xxhash64("side_road_id", "pos"), 1),
+        "geometry": F.expr("ST_AsBinary(ST_Point(lon, lat))"),
+        "bbox": F.expr("named_struct('xmin', lon, 'ymin', lat, 'xmax', lon, 'ymax', lat)"),
+    })  # fmt: skip
+    road_count, gate_count = roads.select(F.count("*"), F.sum(F.size("gates"))).collect()[0]
+    return {
+        "side_roads": Table(roads.select(*SIDE_ROADS.names, "cell"), road_count),
+        "access_points": Table(with_cell(gates.select(*ACCESS_POINTS.names)), gate_count or 0),
+    }
+
+
+def models(settings: Settings) -> dict[str, str]:
+    """The version of the model that the settings name."""
+    return {"side-roads": load_model("side-roads", settings.side_roads.model).version}
+
+
+STAGE = Stage(
+    "side-roads", reads=("segments", "matched_points", "traversals", "lane_changes", "deviations"),
+    settings=("side_roads",), writes=("access_points", "side_roads", "map_issues"), run=run, models=models,
+)  # fmt: skip

@@ -1,0 +1,1 @@
+"""Findings from the deviations of many trips."""
