@@ -40,6 +40,7 @@ LOCAL = {
     "spark.databricks.delta.writeChecksumFile.enabled": "false",
     "spark.sql.artifact.isolation.enabled": "false",
     "spark.locality.wait": "0",
+    "spark.python.daemon.module": "jobs.worker_daemon",
 }
 
 JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData")

@@ -12,7 +12,7 @@ from udfs.components import component_labels
 from udfs.geometry.across import Hits
 from udfs.kernel import Array
 from udfs.multilane.sides import Survey
-from udfs.network.turns import Turns, way_ids_of
+from udfs.network.turns import Turns, is_link, way_ids_of
 
 MAX_MEDIAN_M = 55
 UNCLAIMED_MEDIAN_M = 30  # opposed one-ways this near may be one road, whatever their names
@@ -23,8 +23,7 @@ NO_ROAD, DOUBTFUL = -1, -2
 
 def may_be_carriageway(roads: pa.Table, has_directions: bool) -> Array:
     """Ramps and roundabouts are none; nor are two-way roads, in a map that has directions."""
-    is_ramp = pc.ends_with(roads["class"], "_link").fill_null(False).to_numpy(zero_copy_only=False)
-    return ~is_ramp & ~column(roads, "roundabout") & (column(roads, "oneway") | (not has_directions))
+    return ~is_link(roads) & ~column(roads, "roundabout") & (column(roads, "oneway") | (not has_directions))
 
 
 def compare_names(roads: pa.Table, one: Array, other: Array) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conf.classes import RANKS, UNKNOWN_RANK
 from udfs.arrays import column, equal_pairs, flatten
@@ -32,6 +33,11 @@ class Turns(NamedTuple):
 def ranks_of(segments: pa.Table) -> Array:
     """The rank of each segment's class."""
     return segments["class"].to_pandas().map(RANKS).fillna(UNKNOWN_RANK).to_numpy(np.int64)
+
+
+def is_link(segments: pa.Table) -> Array:
+    """Whether each segment's class marks it as a ramp or a slip road."""
+    return pc.ends_with(segments["class"], "_link").fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def way_ids_of(segments: pa.Table) -> Array:
