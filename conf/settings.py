@@ -96,6 +96,7 @@ class Multilane(Section):
     model: str | None = None
     method: Literal["carriageways", "brgc"] = "carriageways"
     min_length_m: float = Field(default=100, ge=50)
+    min_confidence: float = Field(default=0.65, ge=0, le=1)
 
 
 class Brgc(Section):

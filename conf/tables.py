@@ -30,7 +30,7 @@ MESHES = pa.schema({"mesh_id": ID, **dict.fromkeys(DESCRIPTORS, REAL), "segment_
 MESH_CLASSES = pa.schema({"mesh_id": ID, "multilane_probability": REAL})
 MULTILANE_ROADS = pa.schema({
     "road_id": ID, "segment_ids": IDS, "name": TEXT, "ref": TEXT, "class": TEXT, "carriageways": COUNT,
-    "width_m": REAL, "length_m": REAL, "centerline": pa.binary(), **GEOMETRY,
+    "width_m": REAL, "length_m": REAL, "confidence": REAL, "centerline": pa.binary(), **GEOMETRY,
 })  # fmt: skip
 SIMPLIFIED_SEGMENTS = pa.schema({
     "segment_id": ID, "from_node": ID, "to_node": ID, "road_id": ID, "source_segment_ids": IDS, "class": TEXT,

@@ -20,5 +20,8 @@ def _run_and_settle(connection: socket, is_authenticated: bool) -> int:
 
 if __name__ == "__main__":
     # Each task invalidates the import caches, which reads the index of Spark's archives again for each package in them.
-    with patch.object(zipimport.zipimporter, "invalidate_caches", lambda _: None), patch.object(daemon, "worker", _run_and_settle):
+    with (
+        patch.object(zipimport.zipimporter, "invalidate_caches", lambda _: None),
+        patch.object(daemon, "worker", _run_and_settle),
+    ):
         daemon.manager()

@@ -38,5 +38,10 @@ def _compile_kernels(settings: Settings) -> None:
     list(match_task(cut_pieces(bundle(rows), settings.cleaning).to_batches(), segments, settings))
     find_carriageways(segments, load_model("multilane").arrays, False)
     avenue = segments.filter(pc.equal(segments["class"], "motorway"))
-    around = avenue.append_column("is_member", pa.repeat(True, len(avenue))).to_struct_array().combine_chunks()
-    assemble_roads(pa.table({"root": [0], "around": pa.ListArray.from_arrays([0, len(around)], around)}), 0)
+    members = avenue.append_column("is_member", pa.repeat(True, len(avenue))).append_column(
+        "probability", pa.repeat(1.0, len(avenue))
+    )
+    around = members.to_struct_array().combine_chunks()
+    assemble_roads(
+        pa.table({"root": [0], "around": pa.ListArray.from_arrays([0, len(around)], around)}), settings.multilane
+    )

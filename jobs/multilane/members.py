@@ -1,4 +1,4 @@
-"""Which segments make up which multilane road, by either method: a `segment_id` and its road's `root`."""
+"""Which segments make up which multilane road, by either method: `segment_id`, the road's `root`, and a `probability`."""
 
 from functools import partial
 
@@ -24,7 +24,8 @@ def by_carriageways(job: Job, segments: Table, model: Model) -> DataFrame:
     links = found.select(
         F.col("segment_id").alias("member"), F.explode(F.array_append("linked", F.col("segment_id"))).alias("other")
     )
-    return components(job, job.counted(links.join(ids, "other", "semi"))).toDF("segment_id", "root")
+    roots = components(job, job.counted(links.join(ids, "other", "semi"))).toDF("segment_id", "root")
+    return roots.join(found.select("segment_id", "probability"), "segment_id", "inner")
 
 
 def by_brgc(job: Job, segments: Table, meshes: DataFrame) -> DataFrame:
@@ -58,11 +59,8 @@ def by_brgc(job: Job, segments: Table, meshes: DataFrame) -> DataFrame:
     sides = by_partition(job, listed, brgc.along_meshes, {"sides": brgc.SIDES}).tables["sides"].frame
     shares = sides.groupBy("segment_id", "root").agg(F.sum(F.round(F.col("share") * 1000).cast("long")).alias("share"))
     best = F.row_number().over(Window.partitionBy("segment_id").orderBy(F.desc("share"), "root")) == 1
-    return (
-        shares.withColumn("is_best", best)
-        .where(F.col("is_best") & (F.col("share") >= 500))
-        .select("segment_id", "root")
-    )
+    members = shares.withColumn("is_best", best).where(F.col("is_best") & (F.col("share") >= 500))
+    return members.select("segment_id", "root", F.lit(1.0).alias("probability"))
 
 
 def _with_segments_around(meshes: DataFrame, segments: DataFrame) -> DataFrame:

@@ -19,10 +19,10 @@ def assemble(job: Job, segments: DataFrame, members: DataFrame) -> dict[str, Tab
     """`multilane_roads`, and its centre lines' `pieces`, `joints` and `links`. A task gets each of its roads whole."""
     ends = segments.join(members, "segment_id", "left").withColumn("node", _each_end())
     touched = ends.where(F.col("root").isNotNull()).select("node", F.col("root").alias("road")).distinct()
-    one = F.struct(*roads.COLUMNS, F.col("root").eqNullSafe(F.col("road")).alias("is_member"))
+    one = F.struct(*roads.COLUMNS, "probability", F.col("root").eqNullSafe(F.col("road")).alias("is_member"))
     around = spread_out(job, ends.join(touched, "node", "inner"), "road").groupBy(F.col("road").alias("root"))
     groups = around.agg(F.collect_set(one).alias("around"))
-    build = partial(roads.assemble_roads, min_length_m=job.settings.multilane.min_length_m)
+    build = partial(roads.assemble_roads, settings=job.settings.multilane)
     return by_partition(job, groups, build, roads.SCHEMAS).tables
 
 

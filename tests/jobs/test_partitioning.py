@@ -28,8 +28,9 @@ def region(spark, tmp_path_factory, fleet):
         road(FAR[-1], BACK[0]),
     ]
     write_osm(ways, folder / "roads.osm.pbf")
+    astray = [drive((9000 + n, 6000), (9500, 6000), (9500, 5000), trip_id=f"astray-{n}") for n in range(6)]
     gps = pd.concat(
-        [fleet.gps, drive(*FAR, step_m=70, trip_id="far"), drive((9e4, 0), (9e4, 300), trip_id="lost")]
+        [fleet.gps, *astray, drive(*FAR, step_m=70, trip_id="far"), drive((9e4, 0), (9e4, 300), trip_id="lost")]
     ).sample(frac=1, random_state=0)
     gps.iloc[::20_000, 2] = np.nan
     gps.to_csv(folder / "gps.csv", index=False)
@@ -57,10 +58,9 @@ def region(spark, tmp_path_factory, fleet):
 @pytest.mark.parametrize(
     "assignments",
     [
-        ["partition.h3_resolution=4"],
+        ["partition.h3_resolution=4", "partition.task_features=300", "partition.task_fixes=9000"],
         ["partition.h3_resolution=6", "partition.split_bytes=700000"],
         ["partition.h3_resolution=7"],
-        ["partition.task_features=60", "partition.task_fixes=9000"],
     ],
     ids=lambda assignments: assignments[0],
 )

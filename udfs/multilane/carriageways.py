@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from conf.tables import ID, IDS
+from conf.tables import ID, IDS, REAL
 from models.folder import Arrays
 from udfs.arrays import Tables, column, distinct_lists
 from udfs.forest import forest_probability
@@ -33,7 +33,7 @@ MIN_BESIDE_M = 40  # less may be a crossing, where one wrong link would fuse two
 COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "name", "ref", "oneway", "roundabout",
            "restrictions",
            "geometry", "bbox", "cell")  # fmt: skip
-CARRIAGEWAYS = pa.schema({"segment_id": ID, "linked": IDS})
+CARRIAGEWAYS = pa.schema({"segment_id": ID, "probability": REAL, "linked": IDS})
 
 
 def find_carriageways(segments: pa.Table, arrays: Arrays, has_directions: bool) -> Tables:
@@ -54,7 +54,9 @@ def find_carriageways(segments: pa.Table, arrays: Arrays, has_directions: bool) 
 
     ids = column(found.roads, "segment_id")
     one, other = np.r_[turns.source >> 1, one[is_beside]], np.r_[turns.target >> 1, other[is_beside]]
-    rows = pa.table({"segment_id": ids, "linked": distinct_lists(one, ids[other], len(ids))})
+    rows = pa.table(
+        {"segment_id": ids, "probability": probability, "linked": distinct_lists(one, ids[other], len(ids))}
+    )
     return {"carriageways": rows.filter(is_carriageway)}
 
 

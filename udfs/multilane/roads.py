@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import shapely
 
+from conf.settings import Multilane
 from conf.tables import MULTILANE_ROADS
 from udfs.arrays import Tables, column, distinct_lists, flatten, geometry_columns, shapes_of
 from udfs.geometry.ids import mix
@@ -16,10 +17,10 @@ COLUMNS = ("segment_id", "from_node", "to_node", "class", "name", "ref", *centre
 SCHEMAS = {"multilane_roads": MULTILANE_ROADS, **centre_pieces.SCHEMAS}
 
 
-def assemble_roads(groups: pa.Table, min_length_m: float) -> Tables:
+def assemble_roads(groups: pa.Table, settings: Multilane) -> Tables:
     """Each row has a road's `root`, and as `around` its segments (`is_member`) and all others that touch them.
 
-    What is shorter than `min_length_m`, or has no two carriageways side by side, is an island or a slip and no road.
+    What is too short is a traffic island. What is doubtful all along is most often a pair of ramps.
     """
     road, items = flatten(groups, "around")
     around = pa.Table.from_struct_array(items).append_column("road", pa.array(road))
@@ -27,8 +28,10 @@ def assemble_roads(groups: pa.Table, min_length_m: float) -> Tables:
     members = around.filter(around["is_member"])
     centres = find_centres(members, column(members, "road"), len(groups))
     length_m = np.bincount(centres.road, centres.lines.length_m, len(groups))
-    is_road = (length_m >= min_length_m) & (centres.carriageways > 1)
     road, ids = column(members, "road"), mix(column(groups, "root"), np.ones(len(groups), np.int64))
+    own_m = column(members, "length_m")
+    confidence = (np.bincount(road, own_m * column(members, "probability")) / np.bincount(road, own_m)).round(3)
+    is_road = (length_m >= settings.min_length_m) & (confidence >= settings.min_confidence) & (centres.carriageways > 1)
 
     def gathered(shapes: Array, owner: Array) -> Array:
         return shapely.multilinestrings(shapes, indices=owner, out=np.full(len(groups), None))[is_road]
@@ -39,6 +42,7 @@ def assemble_roads(groups: pa.Table, min_length_m: float) -> Tables:
         "road_id": ids, "segment_ids": distinct_lists(road, column(members, "segment_id"), len(groups)),
         **{name: _longest(members, name, len(groups)) for name in ("name", "ref", "class")},
         "carriageways": centres.carriageways, "width_m": centres.width_m, "length_m": length_m,
+        "confidence": confidence,
     }).filter(is_road)  # fmt: skip
     shapes = {
         "centerline": pa.array(shapely.to_wkb(centre), pa.binary()),
