@@ -1,4 +1,4 @@
-"""Which segments make up which multilane road, by either method: `segment_id`, the road's `root`, and a `probability`."""
+"""Which segments make up which multilane road: `segment_id`, the road's `root`, and a `probability`."""
 
 from functools import partial
 

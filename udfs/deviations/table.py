@@ -12,7 +12,7 @@ from udfs.geometry.frames import offsets_m, unit
 from udfs.geometry.ids import mix, position_ids
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
-from udfs.matching.fixes import MATCHED
+from udfs.matching.fixes import MATCHED, OFF_ROAD
 from udfs.matching.graph import Graph
 from udfs.matching.underfoot import roads_underfoot
 
@@ -105,7 +105,8 @@ def _astray(graph: Graph, ids: Array, keys: Driven) -> dict[str, Rows]:
     under = roads_underfoot(graph.spans, keys.fixes.take(at), keys.headings(at))
     is_on_road = under["apart_m"] <= ON_ROAD_M
 
-    is_wrong = is_on_road & under["is_wrong_way"]
+    # Noise beside a busy road puts many fixes on its neighbours, but it does not break the route.
+    is_wrong = is_on_road & under["is_wrong_way"] & (keys.matches["status"][at] == OFF_ROAD)
     wrong, on = at[is_wrong], under[is_wrong]
     first = run_starts(mix(keys.run[wrong], on["segment"]))[:-1]
     wrong_way = _whole_segments(graph, ids, 2 * on["segment"][first])

@@ -9,7 +9,7 @@ import shapely
 from conf.tables import COUNT, EVIDENCE, FLAG, GEOMETRY, ID, IDS, REAL, TEXT
 from udfs.arrays import column, flatten, spread
 from udfs.components import component_labels
-from udfs.geometry.frames import norm, offsets_m
+from udfs.geometry.frames import cross, norm, offsets_m
 from udfs.geometry.lines import Lines
 from udfs.geometry.smoothing import smoothed
 from udfs.kernel import Array
@@ -20,6 +20,7 @@ BANDWIDTH_M, GATE_M = 12, 30
 LEVEL_M = 9  # an excursion further than this from the usual distance is of something else
 MIN_GATE_SHARE = 0.12  # of the moves through the busiest gate
 STEP_M, CROSSING_M, SMOOTH_M = 15, 25, 50
+MAX_SCATTER_M = 15
 MAPPED_M, MAPPED_SHARE = 7, 0.6
 
 GATE = pa.struct({"kind": TEXT, "lon": REAL, "lat": REAL, **EVIDENCE})
@@ -69,7 +70,7 @@ def side_road_candidates(group: pa.Table) -> list[dict[str, Any]]:
             apart_m = np.median(np.abs(lateral_m[side][own]))
             if np.median(column(rows, "mapped_m")[own]) > min(MAPPED_M, MAPPED_SHARE * apart_m):
                 others = {"other_side_share": (~side).mean(), "typical_share": own.sum() / is_near.sum()}
-                found.append(_describe(rows.filter(own), places, gates[:, own], others))
+                found += _describe(rows.filter(own), places, gates[:, own], others)
     return found
 
 
@@ -88,13 +89,15 @@ def _counted(rows: pa.Table, gates: Array, count: int) -> Array:
     return counts
 
 
-def _describe(rows: pa.Table, places: Array, gates: Array, others: dict[str, float]) -> dict[str, Any]:
+def _describe(rows: pa.Table, places: Array, gates: Array, others: dict[str, float]) -> list[dict[str, Any]]:
     tracks, (used, gates) = Lines.from_table(rows), np.unique(gates, return_inverse=True)
     # Each excursion measures the distance between its two gates, which puts all of them in order along the road.
     incidence = np.eye(len(used))[gates[1]] - np.eye(len(used))[gates[0]]
     gate_m = np.linalg.solve(incidence.T @ incidence + 1, incidence.T @ tracks.length_m).round(3)
     gate_m, places, order = gate_m - gate_m.min(), places[used], np.argsort(gate_m)
     line = _fitted_line(tracks, gate_m[gates], places[order[[0, -1]]])
+    if line is None:
+        return []
 
     def median(name: str) -> float:
         return float(np.median(np.abs(column(rows, name))))
@@ -112,24 +115,26 @@ def _describe(rows: pa.Table, places: Array, gates: Array, others: dict[str, flo
     }  # fmt: skip
     segments, seen = np.unique(flatten(rows, "segment_ids")[1], return_counts=True)
     passing = [(gates == number).any(axis=0) for number in order]
-    return {
+    return [{
         **{name: rows[name][middle].as_py() for name in ("segment_id", "forward", "offset_m")}, **evidence(rows),
         "segment_ids": segments[seen >= min(2, seen.max())].tolist(), "passes": passes,
         "side": "left" if column(rows, "lateral_m")[0] > 0 else "right", "apart_m": round(measures["apart_m"], 1),
         "speed_mps": round(measures["speed_mps"], 1), "length_m": line.length_m[0], "geometry": line.shapes()[0],
         "features": [round(float(measures[name]), 4) for name in FEATURES],
         "gates": [gate(places[n], rows.filter(on), gates[0, on] == n) for n, on in zip(order, passing, strict=True)],
-    }  # fmt: skip
+    }]  # fmt: skip
 
 
-def _fitted_line(tracks: Lines, ends_m: Array, ends: Array) -> Lines:
-    """The mean of the tracks at even steps, leaving out their moves across, between the first gate and the last."""
+def _fitted_line(tracks: Lines, ends_m: Array, ends: Array) -> Lines | None:
+    """The mean of the tracks between the first gate and the last, without their moves across; if they agree on one."""
     first, end = np.ceil((ends_m[0] + CROSSING_M) / STEP_M), np.floor((ends_m[1] - CROSSING_M) / STEP_M) + 1
     track, step = spread(first.astype(np.int64), np.maximum(end - first, 0).astype(np.int64))
     share = (step * STEP_M - ends_m[0, track]) / (ends_m[1] - ends_m[0])[track]
-    lonlat = tracks.locate(track, share * tracks.length_m[track])[0]
+    lonlat, heading = tracks.locate(track, share * tracks.length_m[track])
     steps, at, counts = np.unique(step, return_inverse=True, return_counts=True)
     means = np.column_stack([np.bincount(at, axis, len(steps)) for axis in lonlat.T]) / counts[:, None]
+    if (np.bincount(at, np.abs(cross(heading, offsets_m(means[at], lonlat)))) > MAX_SCATTER_M * counts).any():
+        return None
     means = means[counts >= min(3, counts.max(initial=0))]  # no part may be one trip's own track
     if len(means) > 1:
         means = smoothed(Lines(means, np.array([0, len(means)])), SMOOTH_M).lonlat

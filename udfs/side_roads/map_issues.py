@@ -13,12 +13,14 @@ from udfs.arrays import column, shapes_of
 from udfs.geometry.frames import moved, norm, offsets_m
 from udfs.geometry.ids import mix
 from udfs.geometry.lines import Lines
+from udfs.geometry.nearest import nearest_places
 from udfs.geometry.skeleton import skeleton
 from udfs.geometry.smoothing import smoothed
 from udfs.side_roads.evidence import MIN_TRIPS, evidence, trips_in
 from udfs.side_roads.linking import TRACK_SQUARE_M, squares_along
 
 MIN_MISSING_M, BRANCH_M, SMOOTH_M = 40, 60, 40
+ON_LINE_M, MIN_ON_LINE = 9, 0.65  # bad reception gives a cloud of fixes, and a road a line
 RECKLESS_SHARE = 0.1  # of the traffic; a rule that fewer break is more likely right than wrong
 MIN_CONFIDENCE = 0.9
 
@@ -64,6 +66,8 @@ def missing_roads(rows: pa.Table) -> list[dict[str, Any]]:
         shapely.line_merge(shapely.multilinestrings(steps[norm(middles[one] - middles[other]) > 0.1]))
     )
     if not len(parts) or (lines := smoothed(Lines.from_shapes(parts), SMOOTH_M)).length_m.sum() < MIN_MISSING_M:
+        return []
+    if (nearest_places(lonlat, lines, ON_LINE_M).line >= 0).mean() < MIN_ON_LINE:
         return []
     rows = rows.take(np.unique(track[is_busy[square]]))
     found = {"issue_id": ids[is_busy][counts[is_busy].argmax()], "kind": "missing_road", "segment_ids": []}

@@ -42,7 +42,8 @@ def test_either_method_is_scored_against_given_truth(town_files, fleet, tmp_path
 
 @pytest.mark.usefixtures("spark")
 def test_a_model_is_trained_on_simulated_fleets(town_files, tmp_path):
-    assert run("train", "side-roads", "--roads", town_files[0], "--out", tmp_path, "--set", "training.fleets=1") == 0
+    settings = ["--set", "training.fleets=1", "--set", "training.seed=6"]  # noisy enough for false candidates
+    assert run("train", "side-roads", "--roads", town_files[0], "--out", tmp_path, *settings) == 0
     forests = json.loads((tmp_path / "card.json").read_text())["forests"]
     assert forests["excursions"]["five_fold"]["f1"] > 0.8
     assert set(forests["srdet"]["features"]) < {"LS", "CU", "FC", "OW", "FR", "SD", "MS", "SSR", "RR", "D", "KD"}

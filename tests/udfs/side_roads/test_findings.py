@@ -95,3 +95,36 @@ def test_ripleys_function_tells_clusters_from_chance():
     rng = np.random.default_rng(0)
     assert abs(ripley(rng.uniform(0, 1000, (2000, 2)), 1e6)[1]) < 1
     assert ripley(rng.normal(0, 5, (200, 2)), 1e6)[1] > 400
+
+
+def test_a_cloud_of_bad_fixes_is_no_missing_road():
+    rng = np.random.default_rng(0)
+    paths = [[(0, 0), (300, 0), *rng.uniform((350, 50), (550, 170), (2, 2)), (600, 0), (900, 0)] for _ in range(60)]
+    rows = deviations([road((0, 0), (900, 0))], paths, "off_road")
+    assert len(rows) > 50
+    assert not missing_roads(rows)
+
+
+def test_fixes_that_stray_onto_the_oncoming_carriageway_do_not_contradict_it():
+    oncoming = road((1800, 24), (0, 24), highway="primary", oneway="yes")
+    assert not len(deviations([*MAIN, oncoming], [aside(500, 700, 22, 22)] * 8, "wrong_way"))
+
+
+def test_excursions_by_different_routes_between_two_gates_give_no_line():
+    ring = [road((600, 0), (600, 300), (1000, 300), (1000, 0), highway="primary")]
+    around = [
+        (0, 0),
+        (485, 0),
+        (515, 16),
+        (584, 16),
+        (584, 316),
+        (1016, 316),
+        (1016, 16),
+        (1085, 16),
+        (1115, 0),
+        (1800, 0),
+    ]
+    roads = [road((0, 0), (600, 0), (1000, 0), (1800, 0), highway="primary"), *ring]
+    rows = deviations(roads, [aside(500, 1100, 16, 16), around] * 8, "excursion")
+    assert len(rows) >= 14
+    assert not side_road_candidates(rows)
