@@ -75,6 +75,11 @@ def shared_job() -> AbstractContextManager[Job]:
     return learning_job(Namespace(scratch=None), Settings(), [], BRIEF_BYTES)
 
 
+def options_for(name: str) -> Namespace:
+    """The options of `roadwright train`."""
+    return Namespace(out=WORK / f"model-{name}", workers=1, resume=False, labels=[], gps=[])
+
+
 def show(**figures: object) -> None:
     """Print one result."""
     print(json.dumps(figures), flush=True)

@@ -1,9 +1,8 @@
 """Multilane roads on regions that the model never saw: the default beside BRGC, and the paper's experiments."""
 
 import sys
-from argparse import Namespace
 
-from benchmarks.harness import WORK, exported, extract, referee, shared_job, show
+from benchmarks.harness import WORK, exported, extract, options_for, referee, shared_job, show
 from conf.settings import Training
 from conf.tables import DESCRIPTORS
 from jobs.job import Job
@@ -17,11 +16,6 @@ FOLDS = (
 )
 ALWAYS_TRAINED_ON = ("au_sydney_cbd", "bz_belize", "cn_shenzhen", "gb_milton_keynes", "us_boston", "us_harrisburg",
                      "us_imperial_county")  # fmt: skip
-
-
-def options_for(name: str) -> Namespace:
-    """The options of `roadwright train`."""
-    return Namespace(out=WORK / f"model-{name}", workers=1, resume=False, labels=[], gps=[])
 
 
 def held_out(job: Job) -> None:

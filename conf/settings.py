@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloa
 from conf.classes import RANKS
 from conf.errors import InputError, unknown_name
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names)]
+_listed = BeforeValidator(lambda items: items.split(",") if isinstance(items, str) else items)
+Names = Annotated[tuple[str, ...], _listed]
 CELL_RESOLUTION = 9  # of the stored `cell` column
 
 
@@ -90,6 +91,12 @@ class LaneChanges(Section):
     turn_deg: float = Field(default=30, gt=0, le=180)
 
 
+class Junctions(Section):
+    """Interchanges."""
+
+    model: str | None = None
+
+
 class Multilane(Section):
     """Multilane roads."""
 
@@ -132,6 +139,10 @@ class Training(Section):
     descriptors: Names | None = None
     label_rate: float = Field(default=1, gt=0, le=1)
     fleets: PositiveInt = 3
+    network: Literal["small", "alexnet", "googlenet"] = "small"
+    coverages_m: Annotated[tuple[Annotated[float, Field(ge=100, le=2000)], ...], _listed] | None = None
+    folds: int = Field(default=3, ge=2, le=10)
+    pictures: PositiveInt = 40_000
 
 
 class Settings(Section):
@@ -144,6 +155,7 @@ class Settings(Section):
     cleaning: Cleaning = Cleaning()
     matching: Matching = Matching()
     lane_changes: LaneChanges = LaneChanges()
+    junctions: Junctions = Junctions()
     multilane: Multilane = Multilane()
     brgc: Brgc = Brgc()
     side_roads: SideRoads = SideRoads()

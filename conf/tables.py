@@ -28,6 +28,11 @@ SEGMENT_LINKS = pa.schema({
 })  # fmt: skip
 MESHES = pa.schema({"mesh_id": ID, **dict.fromkeys(DESCRIPTORS, REAL), "segment_ids": IDS, **GEOMETRY})
 MESH_CLASSES = pa.schema({"mesh_id": ID, "multilane_probability": REAL})
+JUNCTIONS = pa.schema({
+    "junction_id": ID, "pattern": TEXT, "confidence": REAL, "is_complete": FLAG, "segment_ids": IDS,
+    "extent": pa.binary(),
+    **GEOMETRY,
+})  # fmt: skip
 MULTILANE_ROADS = pa.schema({
     "road_id": ID, "segment_ids": IDS, "name": TEXT, "ref": TEXT, "class": TEXT, "carriageways": COUNT,
     "width_m": REAL, "length_m": REAL, "confidence": REAL, "centerline": pa.binary(), **GEOMETRY,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conf.errors import InputError
 
-MODELS = ("multilane", "side-roads")
+MODELS = ("multilane", "junctions", "side-roads")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

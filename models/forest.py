@@ -79,3 +79,41 @@ def fit_random_forest(
         for tree in (fitted.tree_ for fitted in forest.fit(chosen, labels).estimators_)
     ]
     return _arrays(trees, scaling.intercept_.item(), prefix), label_rates(scaling.predict(votes), labels.astype(float))
+
+
+def fit_class_forest(
+    features: Floats, labels: NDArray[np.int64], weights: Floats, folds: Sequence[Any], classes: int, prefix: str
+) -> Arrays:
+    """A forest over several classes, whose leaves name rows of `votes`; and the `power` that calibrates the votes."""
+    from scipy.optimize import minimize_scalar
+    from sklearn.ensemble import RandomForestClassifier
+
+    def fitted(rows: Any) -> RandomForestClassifier:
+        return RandomForestClassifier(200, max_depth=10, random_state=0).fit(
+            features[rows], labels[rows], weights[rows]
+        )
+
+    votes = np.zeros((len(labels), classes))
+    for seen, unseen in folds:
+        forest = fitted(seen)
+        votes[np.ix_(unseen, forest.classes_)] = forest.predict_proba(features[unseen])
+    power = minimize_scalar(
+        lambda power: -weights @ np.log(sharpened(votes, power)[np.arange(len(labels)), labels]), bounds=(0.3, 4)
+    ).x
+    forest, trees, leaves = fitted(slice(None)), [], list[Floats]()
+    for tree in (each.tree_ for each in forest.estimators_):
+        is_leaf = tree.children_left < 0
+        rows = sum(map(len, leaves)) + np.cumsum(is_leaf) - 1
+        trees.append((tree.feature, tree.threshold, np.column_stack([tree.children_left, tree.children_right]), rows))
+        leaves.append(tree.value[is_leaf, 0] @ np.eye(classes)[forest.classes_])
+    return {
+        **_arrays(trees, 0, prefix),
+        f"{prefix}votes": np.concatenate(leaves, dtype=np.float32),
+        f"{prefix}power": np.array([power]),
+    }
+
+
+def sharpened(votes: Floats, power: float) -> Floats:
+    """Shares of votes as probabilities."""
+    raised = (votes + 0.003) ** power
+    return raised / raised.sum(axis=1, keepdims=True)

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 
 def rates(right: float, found: float, true: float) -> dict[str, float]:
@@ -35,3 +37,13 @@ def object_rates(parts: pd.DataFrame, min_iou: float, min_length_m: float) -> di
         "length": rates(both["length_m"].sum(), found_m.sum(), true_m.sum()),
         "road": rates(is_long.sum(), found, true),
     }
+
+
+def pair_up(
+    ones: NDArray[np.float64], others: NDArray[np.float64], within: float
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """As many pairs of points as lie near enough, one to one, as their positions in the two arrays."""
+    apart = cdist(ones, others)
+    one, other = linear_sum_assignment(np.where(apart <= within, apart, 1000 * within))
+    is_near = apart[one, other] <= within
+    return one[is_near], other[is_near]

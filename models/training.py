@@ -22,7 +22,7 @@ class Problem(Protocol):
     def network(self) -> torch.nn.Module:
         """A new network."""
 
-    def loss(self, network: torch.nn.Module, example: int, device: torch.device) -> torch.Tensor:
+    def loss(self, network: torch.nn.Module, example: int, epoch: int, device: torch.device, /) -> torch.Tensor:
         """The loss, summed over the example's labels."""
 
 
@@ -62,7 +62,7 @@ def train(problem: Problem, settings: Training, checkpoints: Checkpoints, team: 
         for batch in np.split(order, range(settings.batch_size, len(order), settings.batch_size)):
             optimiser.zero_grad()
             for example in batch[team.rank :: team.size]:
-                (problem.loss(network, example, device) / labels[batch].sum()).backward()
+                (problem.loss(network, example, epoch, device) / labels[batch].sum()).backward()
             _share_gradients(list(network.parameters()), team)
             optimiser.step()
         if team.rank == 0:
@@ -74,13 +74,15 @@ def _share_gradients(parameters: list[torch.nn.Parameter], team: Team) -> None:
     own = [torch.zeros_like(parameter) if parameter.grad is None else parameter.grad for parameter in parameters]
     total = team.add_up(torch.cat([gradient.flatten() for gradient in own]))
     for parameter, gradient in zip(parameters, total.split([p.numel() for p in parameters]), strict=True):
-        parameter.grad = gradient.view_as(parameter)
+        parameter.grad = torch.empty_like(parameter).copy_(gradient.view(parameter.shape))
 
 
 def _snapshot(network: torch.nn.Module, optimiser: torch.optim.Optimizer, epochs: int) -> bytes:
-    weights = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    weights = {f"network/{name}": tensor.contiguous() for name, tensor in network.state_dict().items()}
     state = optimiser.state_dict()["state"]
-    moments = {f"optimiser/{number}/{name}": tensor for number in state for name, tensor in state[number].items()}
+    moments = {
+        f"optimiser/{number}/{name}": tensor.contiguous() for number in state for name, tensor in state[number].items()
+    }
     return safetensors.torch.save({**weights, **moments, "epochs": torch.tensor(epochs)})
 
 

@@ -20,9 +20,8 @@ def main(options: Namespace) -> None:
     for seen in {Path(roads).name for roads in options.roads} & {data["region"] for data in model.card["data"]}:
         say(f"The model was trained on {seen}, so its scores there are too good.")
 
-    from jobs.learning.label_files import sources_of
     from jobs.learning.regions import learning_job
 
     with learning_job(options, settings, options.roads, input_bytes) as job:
-        scores = import_module(f"jobs.learning.{name}").evaluate(job, model, sources_of(options))
+        scores = import_module(f"jobs.learning.{name}").evaluate(job, model, options)
     sys.stdout.write(f"{json.dumps(scores, indent=2)}\n")

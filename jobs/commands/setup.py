@@ -15,10 +15,13 @@ from jobs.simulation.fleet import Plan, simulate_fleet
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import segments_of
 from models.folder import load_model
+from udfs.junctions.candidates import find_candidates
+from udfs.junctions.stack import classify
 from udfs.matching.pieces import bundle, cut_pieces
 from udfs.matching.task import match_task
 from udfs.multilane.carriageways import find_carriageways
 from udfs.multilane.roads import assemble_roads
+from udfs.network.turns import is_link
 
 
 def main(options: Namespace) -> None:
@@ -37,6 +40,8 @@ def _compile_kernels(settings: Settings) -> None:
     rows = pa.Table.from_pandas(gps.assign(time=gps["time"].astype(np.int64), accuracy_m=0.0))
     list(match_task(cut_pieces(bundle(rows), settings.cleaning).to_batches(), segments, settings))
     find_carriageways(segments, load_model("multilane").arrays, False)
+    found = find_candidates(segments.append_column("is_ramp", pa.array(is_link(segments))))["candidates"].to_pandas()
+    classify(found["spans"], found["topology"], load_model("junctions"))
     avenue = segments.filter(pc.equal(segments["class"], "motorway"))
     members = avenue.append_column("is_member", pa.repeat(True, len(avenue))).append_column(
         "probability", pa.repeat(1.0, len(avenue))

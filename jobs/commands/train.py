@@ -32,7 +32,7 @@ def main(options: Namespace) -> None:
 
 def check_regions(options: Namespace) -> int:
     """Check `--roads`, `--labels` and `--gps` before Spark starts. Returns their bytes."""
-    for name in ("labels", "gps"):
+    for name in ("gps",) if options.model == "junctions" else ("labels", "gps"):  # those are found by position
         if len(getattr(options, name)) not in (0, len(options.roads)):
             raise InputError(f"--{name} needs one path for each of --roads, in the same order.")
     return sum(check_input(str(location)) for location in (*options.roads, *options.labels, *options.gps))

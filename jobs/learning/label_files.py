@@ -38,3 +38,8 @@ def read_labels(path: Path) -> gpd.GeoDataFrame:
 def sources_of(options: Namespace) -> list[Source]:
     """Each of `--roads`, with its `--labels` and `--gps` if those are given."""
     return [Source(*each) for each in zip_longest(options.roads, options.labels, options.gps)]
+
+
+def held_out(options: Namespace) -> Namespace:
+    """The options that evaluate `--held-out`, for which no labels or GPS are given."""
+    return Namespace(roads=options.held_out, labels=[], gps=[])

@@ -16,7 +16,7 @@ from jobs.commands.run import say
 from jobs.job import Job, Table
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
-from jobs.learning.label_files import Source, sources_of
+from jobs.learning.label_files import held_out, sources_of
 from jobs.learning.multilane_labels import Region, load_region
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble
@@ -38,9 +38,7 @@ def train(job: Job, options: Namespace) -> Model:
         raise InputError("The multilane model learns from roads alone, and takes no --gps.")
     regions = [load_region(job, source.roads, source.labels) for source in sources_of(options)]
     model = fit(job, regions, options)
-    return Model(
-        model.card | {"held_out": evaluate(job, model, [Source(at) for at in options.held_out])}, model.weights
-    )
+    return Model(model.card | {"held_out": evaluate(job, model, held_out(options))}, model.weights)
 
 
 def fit(job: Job, regions: Sequence[Region], options: Namespace) -> Model:
@@ -90,15 +88,21 @@ def fit_network(
     return weights, about
 
 
-def evaluate(job: Job, model: Model, sources: Sequence[Source]) -> dict[str, Any]:
+def evaluate(job: Job, model: Model, options: Namespace) -> dict[str, Any]:
     """Scores by region. Roads are found with the tags that make the labels removed."""
     scores = {}
-    for region in (load_region(job, source.roads, source.labels) for source in sources):
+    for region in (load_region(job, source.roads, source.labels) for source in sources_of(options)):
         tables, labels = region.tables, region.meshes.set_index("mesh_id")["label"]
         classes = classify_meshes(job, tables["meshes"], tables["mesh_links"], model)
         probability = classes.frame.toArrow().to_pandas().set_index("mesh_id")["multilane_probability"]
         bare = Table(job.store(job.spark.createDataFrame(without_tags(region.segments))), len(region.segments))
-        members = find_members(job, tables | {"segments": bare}, classes, model, job.settings.multilane.method)
+        members = find_members(
+            job,
+            tables | {"segments": bare},
+            classes,
+            model,
+            job.settings.multilane.method,
+        )
         roads = assemble(job, bare.frame.drop("road"), members)["multilane_roads"].frame
         found = roads.select(
             F.explode("segment_ids").alias("segment_id"), F.col("road_id").cast("string").alias("found")

@@ -1,24 +1,22 @@
 """Train and score the side-road model: a random forest for the default's candidates, and one for SRDet's."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import shapely
-from scipy.optimize import linear_sum_assignment
 
 from conf.errors import InputError
 from jobs.job import Job, Table
-from jobs.learning.label_files import Source, sources_of
+from jobs.learning.label_files import held_out, sources_of
 from jobs.learning.side_road_labels import Labelled, load_fleets
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
 from jobs.stages.side_roads import choose
 from models.folder import Model
 from models.forest import FOLDS, fit_random_forest, select_by_spearman
-from models.scores import rates
+from models.scores import pair_up, rates
 from udfs.arrays import column, flatten, shapes_of
 from udfs.geometry.frames import on_sphere
 from udfs.kernel import Array
@@ -75,15 +73,13 @@ def train(job: Job, options: Namespace) -> Model:
         }
     about = [path.name for path in options.labels] or "Side roads planted by the simulator; all GPS is simulated."
     model = Model.of({"kind": "side-roads", "labels": about, "forests": forests, "data": data}, arrays)
-    return Model(
-        model.card | {"held_out": evaluate(job, model, [Source(at) for at in options.held_out])}, model.weights
-    )
+    return Model(model.card | {"held_out": evaluate(job, model, held_out(options))}, model.weights)
 
 
-def evaluate(job: Job, model: Model, sources: Sequence[Source]) -> dict[str, Any]:
+def evaluate(job: Job, model: Model, options: Namespace) -> dict[str, Any]:
     """Scores by fleet: of the main segments that have a side road, and of access points where those are labelled."""
     method, scores = job.settings.side_roads.method, {}
-    for number, source in enumerate(sources):
+    for number, source in enumerate(sources_of(options)):
         for fleet in load_fleets(job, source, 1000 + number):
             found = choose(job, candidates_of(job, fleet, method).frame, model, method)
             segments = np.unique(flatten(found["side_roads"].frame.toArrow(), "segment_ids")[1])
@@ -101,9 +97,7 @@ def _point_rates(found: pa.Table, fleet: Labelled) -> dict[str, float]:
     ours, true = (
         on_sphere(shapely.get_coordinates(shapes)) for shapes in (shapes_of(found), fleet.points.geometry.values)
     )
-    is_near = np.linalg.norm(ours[:, None] - true, axis=2) <= SAME_POINT_M
-    row, point = linear_sum_assignment(is_near, maximize=True)
-    row, point = row[is_near[row, point]], point[is_near[row, point]]
+    row, point = pair_up(ours, true, SAME_POINT_M)
     scores = rates(len(row), len(ours), len(true))
     if "kind" in fleet.points and len(row):
         scores["kind_accuracy"] = round(

@@ -88,7 +88,7 @@ class MeshProblem:
         network.mean[:], network.deviation[:] = (torch.tensor(values) for values in self.scaling)
         return network
 
-    def loss(self, network: torch.nn.Module, example: int, device: torch.device) -> torch.Tensor:
+    def loss(self, network: torch.nn.Module, example: int, _: int, device: torch.device) -> torch.Tensor:
         """Cross-entropy over one block."""
         block = self.blocks[example]
         features, links, labels = (

@@ -61,8 +61,9 @@ def test_the_papers_method_finds_the_avenues(spark, town_files):
     assert longest[NAMES[2:]].min() > 2000
 
 
-def test_no_mesh_gives_empty_tables(spark, tmp_path):
+def test_no_mesh_and_no_ramp_give_empty_tables(spark, tmp_path):
     write_osm([road((0, 0), (100, 0))], tmp_path / "roads.osm.pbf")
+    assert len(build(spark, "junctions", roads=tmp_path / "roads.osm.pbf")["junctions"]) == 0
     tables = build(spark, "multilane", roads=tmp_path / "roads.osm.pbf")
     assert [len(tables[name]) for name in ("mesh_classes", "multilane_roads", "simplified_segments")] == [0, 0, 1]
     assert "centerline" in tables["multilane_roads"].column_names

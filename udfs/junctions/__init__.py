@@ -1,0 +1,1 @@
+"""Interchanges and their patterns."""
