@@ -1,5 +1,6 @@
 """Whole runs into a new lake, through `roadwright` and through `spark-submit`, from small to ten times the usual."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -38,7 +39,7 @@ if __name__ == "__main__":
     }
     cases |= {"porto": (extract("pt_porto"), usual), "porto x10": (extract("pt_porto"), tenfold(usual))}
     for case, (roads, gps) in cases.items():
-        for command in ([BIN / "roadwright"], SUBMIT):
+        for command in ([BIN / "roadwright"], SUBMIT) if case in (sys.argv[1:] or cases) else ():
             with tempfile.TemporaryDirectory() as lake:
                 seconds = timed(*command, "run", "--roads", roads, "--gps", gps, "--lake", lake)
                 stages = (

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 from pyspark import AccumulatorParam
-from pyspark.sql import DataFrame, PandasCogroupedOps
+from pyspark.sql import Column, DataFrame, PandasCogroupedOps
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
@@ -101,6 +103,11 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
     seen = neighbours(owners, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
     seen = seen.select(*table.frame.columns, "task", (F.col("task") == F.col("home")).alias("owned"))
     return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, step.packed_schema))
+
+
+def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Column]:
+    """A pandas UDF. Spark is told that it is not deterministic, or a filter on its result would run it twice."""
+    return pandas_udf(function, returns).asNondeterministic()  # type: ignore[call-overload]
 
 
 def spread_out(job: Job, rows: DataFrame, key: str = "task") -> DataFrame:

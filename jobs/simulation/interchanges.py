@@ -82,7 +82,7 @@ class _Draft:
         if label in ("trumpet", "t_shape"):
             crossing = self.trumpet() if label == "trumpet" else [self.sweep() * side for side in QUADRANTS[2:]]
             return [*crossing, *(self.outer(False) * side for side in QUADRANTS[2:])]
-        loops = {"cloverleaf": 4, "butterfly": self.random.integers(1, 4), "turbine": 0}[label]
+        loops = {"cloverleaf": 4, "butterfly": int(self.random.integers(1, 4)), "turbine": 0}[label]
         inner = [self.loop() * side if n < loops else self.sweep() * -side for n, side in enumerate(sides)]
         return [*inner, *(self.outer(n < loops) * side for n, side in enumerate(sides))]
 

@@ -5,12 +5,11 @@ from functools import partial
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.functions import pandas_udf
 
 from conf.settings import Settings
 from conf.tables import ID, JUNCTIONS
 from jobs.job import Inputs, Job, Result, Stage, Table
-from jobs.tasks import by_cell
+from jobs.tasks import batched_udf, by_cell
 from models.folder import Arrays, Model, load_model
 from udfs.junctions import candidates, ramps
 from udfs.junctions.stack import classify
@@ -53,7 +52,7 @@ def name_patterns(job: Job, found: Table, model: Model) -> Table:
     def verdict(spans: pd.Series, topology: pd.Series) -> pd.DataFrame:
         return classify(spans, topology, model)
 
-    udf = pandas_udf(verdict, "pattern string, confidence double, real double").asNondeterministic()  # so it runs once
+    udf = batched_udf(verdict, "pattern string, confidence double, real double")
     named = found.frame.withColumn("verdict", udf("spans", "topology")).select("*", "verdict.*")
     return job.counted(named.where(F.col("real") >= MIN_REAL).select(*JUNCTIONS.names, "cell"))
 

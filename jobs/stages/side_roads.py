@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.functions import pandas_udf
 
 from conf.settings import Settings
 from conf.tables import ACCESS_POINTS, SIDE_ROADS
@@ -12,6 +11,7 @@ from jobs.cells import with_cell
 from jobs.job import Inputs, Job, Result, Stage, Table
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
+from jobs.tasks import batched_udf
 from models.folder import Model, load_model
 from udfs.forest import forest_probability
 
@@ -33,7 +33,7 @@ def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[s
         return pd.Series(forest_probability(arrays, f"{method}.", np.stack(features.tolist())).round(4))
 
     judged = candidates.where(F.size("gates") > 0).withColumn(
-        "confidence", pandas_udf(confidence, "double")("features")
+        "confidence", batched_udf(confidence, "double")("features")
     )
     kept = judged.where(F.col("confidence") >= job.settings.side_roads.min_confidence)
     place = ("segment_id", "forward", "side")

@@ -38,14 +38,17 @@ def find_candidates(segments: pa.Table) -> Tables:
     segment, junction = pairs[least_of_each(pairs[:, 0], -share, pairs[:, 1])].T
     order = np.argsort(found.junction[own], kind="stable")
     points = shapely.multipoints(stations.lonlat[own[order]], indices=found.junction[own[order]])
+    (topology, leads_nowhere), scenes = topology_features(scene, found), _spans_around(scene, found.centres)
+    # In an extract without minor streets, a diamond leads nowhere either.
+    is_rest_area = leads_nowhere & np.array([(spans[:, 4] == MINOR).any() for spans in scenes])
     table = pa.table({
         "junction_id": found.ids,
         "segment_ids": distinct_lists(junction, column(scene.roads, "segment_id")[segment], count),
         "is_complete": ~_is_cut(segments, scene, found), "extent": shapely.to_wkb(shapely.convex_hull(points)),
-        "topology": list(topology_features(scene, found)), "spans": _spans_around(scene, found.centres),
+        "topology": list(topology), "spans": [spans.tobytes() for spans in scenes],
         **geometry_columns(shapely.points(found.centres)),
     })  # fmt: skip
-    return {"candidates": table.filter(column(scene.roads, "owned")[stations.segment[found.cores]])}
+    return {"candidates": table.filter(column(scene.roads, "owned")[stations.segment[found.cores]] & ~is_rest_area)}
 
 
 def _is_cut(segments: pa.Table, scene: Scene, found: Found) -> Array:
@@ -58,7 +61,7 @@ def _is_cut(segments: pa.Table, scene: Scene, found: Found) -> Array:
     return np.bincount(junction, norm(offsets_m(found.centres[junction], loose[end])) <= CUT_M, len(found.ids)) > 0
 
 
-def _spans_around(scene: Scene, centres: Array) -> list[bytes]:
+def _spans_around(scene: Scene, centres: Array) -> list[Array]:
     lines, ranks = scene.lines, ranks_of(scene.roads)
     a, b = lines.lonlat[lines.spans], lines.lonlat[lines.spans + 1]
     junction, span = shapely.STRtree(shapely.linestrings(np.stack([a, b], axis=1))).query(
@@ -69,4 +72,4 @@ def _spans_around(scene: Scene, centres: Array) -> list[bytes]:
     kind = np.select([scene.is_ramp, ranks < FAST_RANK, ranks <= MAIN_RANK], [RAMPS, FAST, MAIN], MINOR)
     ends = [offsets_m(centres[junction], end[span]) for end in (a, b)]
     spans = np.column_stack([*ends, kind[lines.owner[lines.spans[span]]]]).astype(SPAN.base)
-    return [part.tobytes() for part in np.split(spans, starts_of(np.bincount(junction, minlength=len(centres)))[1:-1])]
+    return np.split(spans, starts_of(np.bincount(junction, minlength=len(centres)))[1:-1])

@@ -28,7 +28,7 @@ def draw(
             angle, scale = random.uniform(0, 2 * np.pi), np.exp(random.normal(0, 0.2) + random.normal(0, 0.07, 2))
             turned = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
             matrix, shift_m = turned * scale * (random.choice([-1, 1]), 1), random.normal(0, 25, 2)
-        spans = np.frombuffer(scene, SPAN)
+        spans = np.frombuffer(scene, np.float32).reshape(-1, *SPAN.shape)
         ends = (spans[:, :4].reshape(-1, 2) @ matrix + shift_m) * (pixels / coverage_m) + (pixels - 1) / 2
         _stroke(
             picture,

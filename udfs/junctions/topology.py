@@ -1,9 +1,9 @@
 """What a picture shows badly: an interchange's legs, its loops, and what each ramp joins."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from udfs.components import component_labels
 from udfs.geometry.frames import norm, offsets_m, on_sphere
 from udfs.junctions.detection import FAST_RANK, Found, Scene
 from udfs.kernel import Array, kernel
@@ -18,8 +18,8 @@ MIN_CHAIN_M, LOOP_M = 80, 900
 RINGS_M, LEG_DEG, BRIDGES_M = (350, 600, 850), 28, 400
 
 
-def topology_features(scene: Scene, found: Found) -> Array:
-    """A row for each candidate."""
+def topology_features(scene: Scene, found: Found) -> tuple[Array, Array]:
+    """A row for each candidate; and whether its ramps only rejoin their road, with no bridge and no other end."""
     count, stations = len(found.ids), scene.stations
     own = np.flatnonzero(found.junction >= 0)
     junction, length_m = found.junction[own], stations.length_m[own]
@@ -42,11 +42,13 @@ def topology_features(scene: Scene, found: Found) -> Array:
     bend_deg = np.bincount(junction, np.abs(scene.bend_deg[own]), count)
     ends = _ends(scene)
     parts = [total_m, bend_deg, bend_deg / total_m, mean(ranks[own]), *harmonics, *spread, *_chains(scene, found, ends)]
-    parts += [
+    endings = [
         np.bincount(junction, (ends[2 * own] == kind) * 1 + (ends[2 * own + 1] == kind), count)
         for kind in range(RAMP + 1)
     ]
-    return np.column_stack([*parts, _surroundings(scene, found, ranks)]).round(3)
+    surroundings = _surroundings(scene, found, ranks)
+    ways_out = endings[AT_GRADE] + endings[ROUNDABOUT] + endings[LOOSE] + surroundings[:, -3:].sum(axis=1)
+    return np.column_stack([*parts, *endings, surroundings]).round(3), ways_out == 0
 
 
 def _ends(scene: Scene) -> Array:
@@ -91,7 +93,7 @@ def _chains(scene: Scene, found: Found, ends: Array) -> list[Array]:
     np.maximum.at(widest, junction[firsts], sweep_deg)
     # Ramps that share a node are one system. A diamond has one on each side of the motorway, a trumpet one in all.
     own = np.flatnonzero(found.junction >= 0)
-    systems = component_labels(*scene.graph[own][:, own].nonzero(), len(own))
+    systems = connected_components(scene.graph[own][:, own], directed=False)[1]
     return [
         *(counted(sweep_deg >= limit) for limit in SWEEPS_DEG), counted(is_loop),
         counted(is_loop & (stops[0] | stops[1])),

@@ -50,7 +50,9 @@ def test_a_rest_area_is_no_interchange():
     bay = [(-300, -9), (-150, -30), (-100, -70), (100, -70), (150, -30), (300, -9)]
     aisle = [(-150, -30), (-60, -40), (60, -40), (150, -30)]
     ramps = [road(*np.multiply(line, side), highway="motorway_link") for line in (bay, aisle) for side in (1, -1)]
-    assert interchanges([*dual((-2000, 0), (-300, 0), (300, 0), (2000, 0), highway="motorway"), *ramps]).empty
+    motorway = dual((-2000, 0), (-300, 0), (300, 0), (2000, 0), highway="motorway")
+    segments = segments_of([*motorway, *ramps, road((0, 600), (500, 900))])
+    assert len(find_candidates(segments.append_column("is_ramp", pa.array(is_link(segments))))["candidates"]) == 0
 
 
 def test_a_verdict_does_not_depend_on_its_batch(town):
