@@ -77,6 +77,11 @@ def distinct_lists(groups: Array, values: Array, count: int) -> pa.ListArray:
     return pa.ListArray.from_arrays(starts_of(np.bincount(groups[fresh], minlength=count)), values[fresh])
 
 
+def blanks(count: int, kind: pa.DataType) -> pa.Array:
+    """Nulls; or empty lists, since the time that Spark takes to hand over a run of null lists grows with its square."""
+    return pa.repeat(pa.scalar([] if pa.types.is_list(kind) else None, kind), count)
+
+
 def flatten(table: pa.Table, name: str) -> tuple[Array, pa.Array]:
     """The items of a list column, and the row of each."""
     lists = table[name].combine_chunks()

@@ -26,7 +26,9 @@ def section_candidates(job: Job, inputs: Inputs) -> Table:
     links = bends.where(F.col("roads") == 2).select("member", "other").union(main.select("segment_id", "segment_id"))
     sections = components(job, job.counted(links)).toDF("segment_id", "section")
 
-    described = main.join(_traffic(inputs["matched_points"].frame, main), "segment_id", "left")
+    described = main.join(_traffic(inputs["matched_points"].frame, main), "segment_id", "left").withColumn(
+        "traffic", F.coalesce("traffic", F.array())
+    )
     segments = _listed(described, sections, "segments", "class", "oneway", "geometry", "traffic")
     moves = inputs["lane_changes"].frame.withColumns({"trip": F.xxhash64("trip_id"), "time": F.col("started_at")})
     changes = _listed(moves, sections, "changes", "forward", "trip", "time", "geometry", *MEASURES)

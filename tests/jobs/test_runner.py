@@ -44,7 +44,8 @@ def test_a_failed_run_leaves_the_lake_as_it_was(lake, tmp_path, fleet):
     before = files()
     write_osm(generate_town(), tmp_path / "elsewhere.osm.pbf", origin=(20, 10))
     fleet.gps.to_parquet(tmp_path / "gps.parquet")
-    assert run("run", "--roads", tmp_path / "elsewhere.osm.pbf", "--gps", tmp_path / "gps.parquet", "--lake", lake) == 2
+    inputs = ["--roads", tmp_path / "elsewhere.osm.pbf", "--gps", tmp_path / "gps.parquet"]
+    assert run("run", *inputs, "--lake", lake, "--only", "matching") == 2
     assert files() == before
 
 

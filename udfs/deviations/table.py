@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from conf.tables import DEVIATIONS
-from udfs.arrays import distinct_lists, geometry_columns, run_starts, spread, starts_of
+from udfs.arrays import blanks, distinct_lists, geometry_columns, run_starts, spread, starts_of
 from udfs.deviations.excursions import find_excursions
 from udfs.geometry.frames import offsets_m, unit
 from udfs.geometry.ids import mix, position_ids
@@ -68,7 +68,7 @@ def find_deviations(
         }  # fmt: skip
         tables.append(
             pa.table(
-                [given.get(field.name, pa.nulls(len(owner), field.type)) for field in DEVIATIONS],
+                [given.get(field.name, blanks(len(owner), field.type)) for field in DEVIATIONS],
                 names=DEVIATIONS.names,
             ).cast(DEVIATIONS)
         )

@@ -8,7 +8,7 @@ import shapely
 from pyproj import Transformer
 
 from conf.tables import GEOMETRY, ID, ROAD_ATTRIBUTES
-from udfs.arrays import Tables, geometry_columns
+from udfs.arrays import Tables, blanks, geometry_columns
 from udfs.geometry.ids import mix, snapped
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
@@ -40,7 +40,8 @@ def to_lines(features: pa.Table, wkb: Array, to_wgs84: Transformer, class_column
     lines = lines.take(usable, attributes["backward"].to_numpy(zero_copy_only=False))
     described = pd.util.hash_pandas_object(attributes.to_pandas(), index=False).to_numpy()
     table = pa.table({
-        "line_id": mix(lines.ids(), described), "way_id": pa.nulls(len(row)), "restrictions": pa.nulls(len(row)),
+        "line_id": mix(lines.ids(), described), "way_id": pa.nulls(len(row)),
+        "restrictions": blanks(len(row), ROAD_ATTRIBUTES["restrictions"]),
         **dict(zip(attributes.column_names, attributes.columns, strict=True)), **geometry_columns(lines.shapes()),
     })  # fmt: skip
     unused = np.setdiff1d(np.arange(len(shapes)), row)

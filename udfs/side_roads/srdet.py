@@ -64,7 +64,7 @@ def _describe(line: Lines, segments: pa.Table, forward: Array, changes: pa.Table
     traffic = [
         t
         for way, each in zip(forward, segments["traffic"].to_pylist(), strict=True)
-        for t in each or ()
+        for t in each
         if t["forward"] == way
     ]
     passes, speeds = max(t["trips"] for t in traffic), [t["speed_mps"] or 0 for t in traffic]

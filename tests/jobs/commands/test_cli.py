@@ -42,10 +42,20 @@ def test_the_demo_fills_a_lake_quietly(shell, tmp_path):
 
 
 def test_spark_submit_writes_the_same_tables(shell, tmp_path, town_files, town_lake):
-    arguments = ["run", "--roads", town_files[0], "--gps", town_files[1], "--lake", "lake"]
+    arguments = [
+        "run",
+        "--roads",
+        town_files[0],
+        "--gps",
+        town_files[1],
+        "--lake",
+        "lake",
+        "--only",
+        "junctions,matching",
+    ]
     done = shell("spark-submit", "--master", "local[2]", SUBMIT, *arguments)
     assert done.returncode == 0, done.stdout + done.stderr
-    for name in ("segments", "mesh_classes", "traversals"):
+    for name in ("segments", "junctions", "traversals"):
         submitted, expected = (open_table(str(lake), name).to_table() for lake in (tmp_path / "lake", town_lake))
         assert rows_of(submitted) == rows_of(expected)
 

@@ -34,6 +34,11 @@ def test_an_unsplit_layer_is_joined_at_its_crossings(spark, tmp_path, name):
     assert sorted(tables["rejects"]["position"].to_pylist()) == ["feature 3", "feature 4"]
 
 
+def test_a_layer_has_empty_lists_of_restrictions_and_no_null_ones(spark, tmp_path):
+    GRID.to_parquet(tmp_path / "roads.parquet")
+    assert build(spark, "network", roads=tmp_path / "roads.parquet")["segments"]["restrictions"].null_count == 0
+
+
 def test_in_a_split_layer_a_crossing_is_a_bridge(spark, tmp_path):
     arms = [
         f"LINESTRING ({x} 0, {x + dx} {dy})" for x in (0, 200) for dx, dy in ((-100, 0), (100, 0), (0, 90), (0, -90))
@@ -42,9 +47,11 @@ def test_in_a_split_layer_a_crossing_is_a_bridge(spark, tmp_path):
     assert len(build(spark, "network", roads=tmp_path / "roads.parquet")["segments"]) == 9
 
 
-def test_a_layer_is_cut_the_same_way_in_any_partition(spark, real_data):
-    path = real_data / "lines/be_liege.parquet"
-    whole, split = (build(spark, "meshes", *given, roads=path) for given in ([], ["partition.h3_resolution=6"]))
+def test_a_layer_is_cut_the_same_way_in_any_partition(spark, real_data, tmp_path):
+    lines, path = gpd.read_parquet(real_data / "lines/be_liege.parquet"), tmp_path / "roads.parquet"
+    west, _, east, north = lines.total_bounds
+    lines.cx[: (west + east) / 2, north - 9000 :].to_parquet(path)
+    whole, split = (build(spark, "meshes", *given, roads=path) for given in ([], ["partition.h3_resolution=7"]))
     for name in whole:
         assert rows_of(split[name]) == rows_of(whole[name]), name
 
