@@ -79,7 +79,7 @@ def distinct_lists(groups: Array, values: Array, count: int) -> pa.ListArray:
 
 def blanks(count: int, kind: pa.DataType) -> pa.Array:
     """Nulls; or empty lists, since the time that Spark takes to hand over a run of null lists grows with its square."""
-    return pa.repeat(pa.scalar([] if pa.types.is_list(kind) else None, kind), count)
+    return pa.array([[]] * count, kind) if pa.types.is_list(kind) else pa.nulls(count, kind)
 
 
 def flatten(table: pa.Table, name: str) -> tuple[Array, pa.Array]:
