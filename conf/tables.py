@@ -10,6 +10,7 @@ IDS = pa.list_(ID)
 TIME = pa.timestamp("us", tz="UTC")
 BBOX = pa.struct([(name, REAL) for name in ("xmin", "ymin", "xmax", "ymax")])
 GEOMETRY = {"geometry": pa.binary(), "bbox": BBOX}  # Spark adds `cell` to every table that has a bbox
+OTHER_GEOMETRIES = ("centerline", "extent")  # the columns of WKB that some tables have besides
 RESTRICTION = pa.struct({"via_node": ID, "via_ways": IDS, "to_way": ID, "only": FLAG})
 
 ROAD_ATTRIBUTES = {

@@ -14,7 +14,7 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
 from conf.errors import InputError, unknown_name
-from conf.tables import BBOX, PRIVATE
+from conf.tables import BBOX, OTHER_GEOMETRIES, PRIVATE
 from jobs.ledger import Ledger
 from jobs.locations import local_path, make_folder
 
@@ -56,7 +56,7 @@ def open_table(lake: str, name: str, version: int | None = None) -> ds.Dataset:
 
 def _write(table: ds.Dataset, target: Path) -> int:
     """Write beside the target and then take its place, so that a failure leaves an earlier export whole."""
-    schema = table.schema.with_metadata(_geo_metadata() if "geometry" in table.schema.names else {})
+    schema = table.schema.with_metadata(_geo_metadata(table.schema) if "geometry" in table.schema.names else {})
     rows = table.count_rows()
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
         parts = Path(folder, "parts")
@@ -74,8 +74,11 @@ def _write(table: ds.Dataset, target: Path) -> int:
     return rows
 
 
-def _geo_metadata() -> dict[str, str]:
+def _geo_metadata(schema: pa.Schema) -> dict[str, str]:
     """GeoParquet 1.1. With no `crs`, it means longitude and latitude on WGS84."""
     covering = {"bbox": {field.name: ["bbox", field.name] for field in BBOX}}
-    column = {"encoding": "WKB", "geometry_types": [], "covering": covering}
-    return {"geo": json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}})}
+    plain: dict[str, object] = {"encoding": "WKB", "geometry_types": []}
+    columns = {name: plain for name in OTHER_GEOMETRIES if name in schema.names} | {
+        "geometry": plain | {"covering": covering}
+    }
+    return {"geo": json.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": columns})}

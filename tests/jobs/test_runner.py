@@ -68,3 +68,9 @@ def test_an_export_is_geoparquet_and_a_large_one_is_a_folder(town_lake, tmp_path
     assert 0 < len(segments) < len(read(town_lake, "segments"))
     assert (tmp_path / "matched_points.parquet").is_dir()
     assert len(pd.read_parquet(tmp_path / "matched_points.parquet")) == len(read(town_lake, "matched_points"))
+
+
+def test_a_centre_line_is_exported_as_a_geometry(town_lake, tmp_path):
+    assert run("export", "--lake", town_lake, "--to", tmp_path, "--tables", "multilane_roads") == 0
+    roads = gpd.read_parquet(tmp_path / "multilane_roads.parquet")
+    assert (set(roads.geom_type), set(roads["centerline"].geom_type)) == ({"MultiLineString"}, {"LineString"})
