@@ -15,8 +15,7 @@ from udfs.multilane.carriageways import find_carriageways
 from udfs.multilane.centre_lines import find_centres
 from udfs.multilane.fitting import without_tags
 
-ALONG = np.arange(0, 2001, 250)
-STRAIGHT = [(x, 0) for x in ALONG]
+WINDING = [(x, 60 * np.sin(x / 500)) for x in range(0, 2001, 50)]
 RING = [(800 * np.cos(a), 800 * np.sin(a)) for a in np.linspace(0, 2 * np.pi, 73)]
 
 
@@ -41,7 +40,7 @@ def roads_of(request):
 
 
 def test_carriageways_that_close_no_mesh_are_a_road(roads_of):
-    assert roads_of(dual(*STRAIGHT)) == [[1, 2]]
+    assert roads_of(dual(*WINDING)) == [[1, 2]]
 
 
 def test_a_ring_road_is_one_road(roads_of):
