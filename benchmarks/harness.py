@@ -77,7 +77,7 @@ def shared_job() -> AbstractContextManager[Job]:
 
 def options_for(name: str) -> Namespace:
     """The options of `roadwright train`."""
-    return Namespace(out=WORK / f"model-{name}", workers=1, resume=False, labels=[], gps=[])
+    return Namespace(out=WORK / f"model-{name}", workers=1, resume=False, labels=[], gps=[], reference=[])
 
 
 def show(**figures: object) -> None:

@@ -12,6 +12,11 @@ from conf.errors import InputError, unknown_name
 
 _listed = BeforeValidator(lambda items: items.split(",") if isinstance(items, str) else items)
 Names = Annotated[tuple[str, ...], _listed]
+_paired = BeforeValidator(
+    lambda items: dict(item.rpartition(":")[::2] for item in items.split(",")) if isinstance(items, str) else items
+)
+Scale = Annotated[float, Field(ge=1000, le=100_000_000)]
+Selector = Literal["strokes", "han", "gat", "fastgtn", "mlp"]
 CELL_RESOLUTION = 9  # of the stored `cell` column
 
 
@@ -117,6 +122,17 @@ class Brgc(Section):
     orientation_deg: PositiveFloat = 30
 
 
+class Selection(Section):
+    """The roads to draw at each scale."""
+
+    model: str | None = None
+    method: Selector = "strokes"
+    locks: str | None = None
+    lock_scale: Scale | None = None
+    source_scale: Scale | None = None
+    quotas: Annotated[dict[str, Annotated[float, Field(ge=0, le=1)]], _paired] = {}
+
+
 class SideRoads(Section):
     """Side roads."""
 
@@ -133,6 +149,7 @@ class Training(Section):
     learning_rate: PositiveFloat = 0.01
     decay: float = Field(default=0.93, gt=0, le=1)
     seed: int = Field(default=0, ge=0)
+    bfloat16: bool = False
     depth: int = Field(default=3, ge=1, le=8)
     order: int = Field(default=1, ge=1, le=4)
     hidden: PositiveInt = 32
@@ -143,6 +160,8 @@ class Training(Section):
     coverages_m: Annotated[tuple[Annotated[float, Field(ge=100, le=2000)], ...], _listed] | None = None
     folds: int = Field(default=3, ge=2, le=10)
     pictures: PositiveInt = 40_000
+    methods: Annotated[tuple[Selector, ...], _listed] = ("strokes",)
+    reference_scale: Scale | None = None
 
 
 class Settings(Section):
@@ -158,6 +177,7 @@ class Settings(Section):
     junctions: Junctions = Junctions()
     multilane: Multilane = Multilane()
     brgc: Brgc = Brgc()
+    selection: Selection = Selection()
     side_roads: SideRoads = SideRoads()
     training: Training = Training()
 

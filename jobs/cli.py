@@ -9,7 +9,7 @@ from pathlib import Path
 
 from conf.errors import InputError
 
-MODELS = ("multilane", "junctions", "side-roads")
+MODELS = ("multilane", "junctions", "selection", "side-roads")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -70,10 +70,19 @@ def build_parser() -> argparse.ArgumentParser:
             type=Path,
             default=[],
             metavar="FILE",
-            help="your own, one file a region",
+            help="your own",
         )
         each.add_argument(
             "--gps", nargs="+", action="extend", default=[], metavar="PATH", help="for side-roads, one a region"
+        )
+        each.add_argument(
+            "--reference",
+            nargs="+",
+            action="extend",
+            type=Path,
+            default=[],
+            metavar="FILE",
+            help="for selection, a coarser map",
         )
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
     train.add_argument(

@@ -9,7 +9,7 @@ from conf.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from jobs.job import Stage
 
-STAGES = ("network", "meshes", "junctions", "multilane", "matching", "lane-changes", "side-roads")
+STAGES = ("network", "meshes", "junctions", "multilane", "selection", "matching", "lane-changes", "side-roads")
 
 
 def load_stage(name: str) -> "Stage":

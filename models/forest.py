@@ -14,7 +14,7 @@ FOLDS, MIN_SPEARMAN = 5, 0.1
 CERTAIN = 10.0  # as a logit
 
 
-def fit_boosted(features: Floats, labels: Floats, prefix: str, count: int) -> Arrays:
+def fit_boosted(features: Floats, labels: Floats, prefix: str, count: int, **tuning: float) -> Arrays:
     """Gradient-boosted trees, whose leaves add up to a logit."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -22,7 +22,7 @@ def fit_boosted(features: Floats, labels: Floats, prefix: str, count: int) -> Ar
         leaf = np.zeros(1), np.zeros(1), np.full((1, 2), -1), np.zeros(1)
         return _arrays([leaf], CERTAIN if labels.any() else -CERTAIN, prefix)
     options = {"l2_regularization": 5, "max_features": 0.3, "early_stopping": False, "random_state": 0}
-    fitted = HistGradientBoostingClassifier(max_iter=count, **options).fit(features, labels)
+    fitted = HistGradientBoostingClassifier(max_iter=count, **options | tuning).fit(features, labels)
     trees = []
     for [tree] in fitted._predictors:  # noqa: SLF001
         nodes = tree.nodes
@@ -82,23 +82,25 @@ def fit_random_forest(
 
 
 def fit_class_forest(
-    features: Floats, labels: NDArray[np.int64], weights: Floats, folds: Sequence[Any], classes: int, prefix: str
+    features: Floats, labels: NDArray[np.int64], weights: Floats, folds: Sequence[Any], opinion: Floats, prefix: str
 ) -> Arrays:
-    """A forest over several classes, whose leaves name rows of `votes`; and the `power` that calibrates the votes."""
-    from scipy.optimize import minimize_scalar
+    """A forest over several classes, whose leaves name rows of `votes`; and the best `powers` for `pooled`."""
+    from scipy.optimize import minimize
     from sklearn.ensemble import RandomForestClassifier
 
     def fitted(rows: Any) -> RandomForestClassifier:
-        return RandomForestClassifier(200, max_depth=10, random_state=0).fit(
+        return RandomForestClassifier(200, max_depth=14, random_state=0).fit(
             features[rows], labels[rows], weights[rows]
         )
 
-    votes = np.zeros((len(labels), classes))
+    votes, classes = np.zeros(opinion.shape), opinion.shape[1]
     for seen, unseen in folds:
         forest = fitted(seen)
         votes[np.ix_(unseen, forest.classes_)] = forest.predict_proba(features[unseen])
-    power = minimize_scalar(
-        lambda power: -weights @ np.log(sharpened(votes, power)[np.arange(len(labels)), labels]), bounds=(0.3, 4)
+    powers = minimize(
+        lambda powers: -weights @ np.log(pooled(votes, opinion, powers)[np.arange(len(labels)), labels]),
+        (1, 1),
+        bounds=((0.3, 4), (0, 4)),
     ).x
     forest, trees, leaves = fitted(slice(None)), [], list[Floats]()
     for tree in (each.tree_ for each in forest.estimators_):
@@ -109,11 +111,11 @@ def fit_class_forest(
     return {
         **_arrays(trees, 0, prefix),
         f"{prefix}votes": np.concatenate(leaves, dtype=np.float32),
-        f"{prefix}power": np.array([power]),
+        f"{prefix}powers": powers,
     }
 
 
-def sharpened(votes: Floats, power: float) -> Floats:
-    """Shares of votes as probabilities."""
-    raised = (votes + 0.003) ** power
+def pooled(votes: Floats, opinion: Floats, powers: Floats) -> Floats:
+    """Calibrated probabilities from a forest's shares of votes and another classifier's opinion."""
+    raised = (votes + 0.003) ** powers[0] * (opinion + 0.003) ** powers[1]
     return raised / raised.sum(axis=1, keepdims=True)

@@ -62,7 +62,9 @@ def train(problem: Problem, settings: Training, checkpoints: Checkpoints, team: 
         for batch in np.split(order, range(settings.batch_size, len(order), settings.batch_size)):
             optimiser.zero_grad()
             for example in batch[team.rank :: team.size]:
-                (problem.loss(network, example, epoch, device) / labels[batch].sum()).backward()
+                with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
+                    loss = problem.loss(network, example, epoch, device)
+                (loss / labels[batch].sum()).backward()
             _share_gradients(list(network.parameters()), team)
             optimiser.step()
         if team.rank == 0:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from models.folder import Arrays
-from models.forest import sharpened
+from models.forest import pooled
 from udfs.kernel import Array, inline_kernel, kernel
 
 ROWS_AT_ONCE = 256
@@ -18,10 +18,10 @@ def forest_probability(arrays: Arrays, prefix: str, features: Array) -> Array:
     return expit(arrays[prefix + "bias"] + _sums(_trees(arrays, prefix), np.ascontiguousarray(features, np.float32)))
 
 
-def class_probabilities(arrays: Arrays, prefix: str, features: Array) -> Array:
-    """Each row's probability of each class."""
+def class_probabilities(arrays: Arrays, prefix: str, features: Array, opinion: Array) -> Array:
+    """Each row's probability of each class, given another classifier's opinion too."""
     leaves = _leaves(_trees(arrays, prefix), np.ascontiguousarray(features, np.float32))
-    return sharpened(arrays[prefix + "votes"][leaves].mean(axis=1, dtype=float), arrays[prefix + "power"].item())
+    return pooled(arrays[prefix + "votes"][leaves].mean(axis=1, dtype=float), opinion, arrays[prefix + "powers"])
 
 
 def _trees(arrays: Arrays, prefix: str) -> Trees:

@@ -25,14 +25,19 @@ def main(options: Namespace) -> None:
         check_workers(job.spark, options.workers)
         model = import_module(f"jobs.learning.{options.model.replace('-', '_')}").train(job, options)
     model.save(options.out)
-    for scores in filter(None, map(model.card.get, ("hidden_meshes", "held_out"))):
+    for scores in filter(None, map(model.card.get, ("hidden_meshes", "importance", "held_out"))):
         sys.stdout.write(f"{json.dumps(scores, indent=2)}\n")
     sys.stdout.write(f"Wrote {options.out}. Use it with --set {options.model.replace('-', '_')}.model={options.out}\n")
 
 
 def check_regions(options: Namespace) -> int:
-    """Check `--roads`, `--labels` and `--gps` before Spark starts. Returns their bytes."""
-    for name in ("gps",) if options.model == "junctions" else ("labels", "gps"):  # those are found by position
+    """Check `--roads`, `--labels`, `--gps` and `--reference` before Spark starts. Returns their bytes."""
+    for name, model in (("gps", "side-roads"), ("reference", "selection")):
+        if getattr(options, name) and options.model != model:
+            raise InputError(f"Only the {model} model takes --{name}.")
+    for name in () if options.model in ("junctions", "selection") else ("labels", "gps"):  # those go by position
         if len(getattr(options, name)) not in (0, len(options.roads)):
             raise InputError(f"--{name} needs one path for each of --roads, in the same order.")
-    return sum(check_input(str(location)) for location in (*options.roads, *options.labels, *options.gps))
+    return sum(
+        check_input(str(location)) for location in (*options.roads, *options.labels, *options.gps, *options.reference)
+    )

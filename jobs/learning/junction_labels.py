@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from conf.errors import InputError, unknown_name
 from conf.patterns import LABELS
+from jobs.learning.label_files import read_sheet
 from models.folder import SHIPPED
 from models.scores import pair_up
 from udfs.arrays import shapes_of
@@ -25,15 +26,13 @@ def read_positions(paths: Sequence[Path]) -> pd.DataFrame:
     """`lon`, `lat`, `pattern` and `sure` from CSV files; with none given, the labels that ship."""
     tables = []
     for path in paths or [OWN_LABELS]:
+        table = read_sheet(path)
         try:
-            table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig").rename(
-                columns=lambda name: name.strip().lower()
-            )
             table = table.assign(sure=table.get("sure", 1))[["lon", "lat", "pattern", "sure"]].dropna(
                 how="all", subset=["lon", "lat", "pattern"]
             )
             table = table.astype({"lon": float, "lat": float, "pattern": str, "sure": float})
-        except (KeyError, ValueError, OSError) as error:
+        except (KeyError, ValueError) as error:
             raise InputError(f"{path}: expected CSV with the columns lon, lat and pattern. {error}") from error
         if not (table["lon"].between(-180, 180) & table["lat"].between(-90, 90)).all():
             raise InputError(f"{path}: a position is missing, or is not in degrees.")

@@ -35,7 +35,7 @@ from udfs.transport import in_id_order
 
 EPOCHS, GENERATED, RAMP_EXAMPLES = 12, 4000, 12_000
 DOUBTFUL_WEIGHT, GENERATED_SHARE = 0.4, 0.1
-PAPER_COVERAGES_M, COVERAGES_M = (500, 1000, 1500), (700, 1400)
+PAPER_COVERAGES_M, COVERAGES_M = (500, 1000, 1500), (450, 800, 1400)
 
 
 def train(job: Job, options: Namespace) -> Model:
@@ -57,13 +57,13 @@ def fit_ramps(regions: dict[str, Table]) -> Arrays:
     """The forest that infers ramps, from the regions that tag theirs; if none does, the one that ships."""
     random, examples = np.random.default_rng(0), []
     for name, table in regions.items():
-        segments = whole_segments({"segments": table}, name)
+        segments = whole_segments(table, name)
         if is_link(segments).any():
             features, labels = ramps.ramp_examples(segments, without_tags(segments))
             rows = random.permutation(len(labels))[:RAMP_EXAMPLES]
             examples.append((features[rows], labels[rows]))
     if not examples:
-        return {name: array for name, array in load_model("junctions").arrays.items() if name.startswith(ramps.PREFIX)}
+        return ramps.forest_of(load_model("junctions").arrays)
     features, labels = (np.concatenate(parts, dtype=np.float32) for parts in zip(*examples, strict=True))
     return fit_boosted(features, labels, ramps.PREFIX, 150)
 
@@ -72,7 +72,7 @@ def examples_of(job: Job, roads: str, segments: Table, labels: pd.DataFrame, for
     """A region's labelled candidates."""
     say(f"Finding the candidates of {roads} ...")
     found = in_id_order(find_candidates(job, segments, forest).frame.toArrow())
-    own = within(labels, whole_segments({"segments": segments}, roads))
+    own = within(labels, whole_segments(segments, roads))
     label, row = pair_with(own, found)
     described = found.take(row).select(["spans", "topology"]).to_pandas()
     return pd.concat([own.iloc[label].reset_index(drop=True), described], axis=1).assign(region=Path(roads).name)
@@ -134,8 +134,8 @@ def fit(job: Job, examples: pd.DataFrame, forest: Arrays, options: Namespace) ->
             looks[number, unseen] = stack.look(
                 [load_network(design.network, found)], [scenes[at] for at in unseen], design, coverage_m
             )
-    features = stack.stacked(list(looks), np.stack(examples["topology"].tolist()), design)
-    arrays |= fit_class_forest(features, labels, weights, folds, len(LABELS), stack.PREFIX)
+    features, opinion = stack.stacked(list(looks), np.stack(examples["topology"].tolist()), design)
+    arrays |= fit_class_forest(features, labels, weights, folds, opinion, stack.PREFIX)
     card = {
         "kind": "junctions", "design": design._asdict(), "training": settings.model_dump(include={"pictures", "seed"}),
         "labels": [path.name for path in options.labels] or "Model-labelled from pictures.",
@@ -149,7 +149,7 @@ def evaluate(job: Job, model: Model, options: Namespace) -> dict[str, Any]:
     labels, judged = read_positions(options.labels).drop_duplicates(), []
     for roads in options.roads:
         tables = build_region(job, {"roads": roads}, "network")
-        own = within(labels, whole_segments(tables, roads))
+        own = within(labels, whole_segments(tables["segments"], roads))
         found = name_patterns(job, find_candidates(job, tables["segments"], model.arrays), model).frame.toArrow()
         judged.append(own.assign(found=_patterns_at(own, in_id_order(found))))
     if not judged:

@@ -1,11 +1,13 @@
 """Users' labels: one small layer a region."""
 
+import csv
 from argparse import Namespace
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 import geopandas as gpd
+import pandas as pd
 from pyarrow import ArrowException
 from pyogrio.errors import DataLayerError, DataSourceError
 
@@ -33,6 +35,24 @@ def read_labels(path: Path) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(
         layer.drop(columns=layer.geometry.name).rename(columns=str.lower), geometry=layer.geometry.values
     )
+
+
+def read_sheet(path: Path) -> pd.DataFrame:
+    """A small CSV file as text, with its columns' names in lower case."""
+    try:
+        sheet = pd.read_csv(
+            path,
+            sep=None,
+            engine="python",
+            encoding="utf-8-sig",
+            dtype=str,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+        )
+    except (ValueError, OSError, csv.Error) as error:
+        raise InputError(f"{path}: cannot be read as CSV in UTF-8. {error}") from error
+    return sheet.rename(columns=lambda name: name.strip().lower()).dropna(how="all")
 
 
 def sources_of(options: Namespace) -> list[Source]:

@@ -18,6 +18,7 @@ from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
 from jobs.learning.label_files import held_out, sources_of
 from jobs.learning.multilane_labels import Region, load_region
+from jobs.learning.regions import build_region
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble
 from jobs.stages.multilane import find_members
@@ -34,8 +35,6 @@ MIN_IOU, MIN_ROAD_M = 0.8, 1000
 
 def train(job: Job, options: Namespace) -> Model:
     """Train on `--roads`, and score on `--held-out`."""
-    if options.gps:
-        raise InputError("The multilane model learns from roads alone, and takes no --gps.")
     regions = [load_region(job, source.roads, source.labels) for source in sources_of(options)]
     model = fit(job, regions, options)
     return Model(model.card | {"held_out": evaluate(job, model, held_out(options))}, model.weights)
@@ -96,13 +95,8 @@ def evaluate(job: Job, model: Model, options: Namespace) -> dict[str, Any]:
         classes = classify_meshes(job, tables["meshes"], tables["mesh_links"], model)
         probability = classes.frame.toArrow().to_pandas().set_index("mesh_id")["multilane_probability"]
         bare = Table(job.store(job.spark.createDataFrame(without_tags(region.segments))), len(region.segments))
-        members = find_members(
-            job,
-            tables | {"segments": bare},
-            classes,
-            model,
-            job.settings.multilane.method,
-        )
+        untagged = build_region(job, {"roads": region.name}, "junctions", tables | {"segments": bare})
+        members = find_members(job, untagged, classes, model)
         roads = assemble(job, bare.frame.drop("road"), members)["multilane_roads"].frame
         found = roads.select(
             F.explode("segment_ids").alias("segment_id"), F.col("road_id").cast("string").alias("found")

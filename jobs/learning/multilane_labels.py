@@ -42,7 +42,7 @@ def load_region(job: Job, roads: str, labels: Path | None = None) -> Region:
     say(f"Labelling {roads} ...")
     given = read_labels(labels) if labels else None
     tables = build_region(job, {"roads": roads}, "meshes")
-    segments = whole_segments(tables, roads)
+    segments = whole_segments(tables["segments"], roads)
     meshes = tables["meshes"].frame.toArrow().sort_by([("cell", "ascending"), ("mesh_id", "ascending")])
     mesh_labels = None
     if given is None:

@@ -42,8 +42,8 @@ def build_region(job: Job, inputs: Mapping[str, str], last_stage: str, built: In
     return tables
 
 
-def whole_segments(tables: Inputs, source: str) -> pa.Table:
+def whole_segments(segments: Table, source: str) -> pa.Table:
     """A region's segments, on the driver."""
-    if tables["segments"].rows > MAX_SEGMENTS:
+    if segments.rows > MAX_SEGMENTS:
         raise InputError(f"{source}: it has over {MAX_SEGMENTS:,} segments. Use a part of it.")
-    return in_id_order(tables["segments"].frame.toArrow())
+    return in_id_order(segments.frame.toArrow())

@@ -51,7 +51,7 @@ def load_fleets(job: Job, source: Source, seed: int) -> Iterator[Labelled]:
         raise InputError("--gps and --labels go together. Without both, fleets are simulated.")
     given = read_labels(source.labels) if source.labels else None
     network = build_region(job, {"roads": source.roads}, "network")
-    segments, name = whole_segments(network, source.roads), Path(source.roads).name
+    segments, name = whole_segments(network["segments"], source.roads), Path(source.roads).name
 
     def labelled(title: str, gps: str, truth: gpd.GeoDataFrame) -> Labelled:
         dimensions = shapely.get_dimensions(truth.geometry.values)

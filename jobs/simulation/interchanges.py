@@ -20,7 +20,8 @@ class _Draft:
     """The parts of one interchange, which share a size."""
 
     def __init__(self, random: np.random.Generator) -> None:
-        self.random, self.loop_m, self.long_m = random, random.uniform(28, 80), random.uniform(230, 520)
+        self.random, self.loop_m, self.long_m = random, random.uniform(22, 80), random.uniform(230, 520)
+        self.stretch = np.array([1, 1]) if random.random() < 0.6 else random.permutation([1, random.uniform(1.3, 2.4)])
 
     def curve(self, *points: tuple[float, float]) -> Array:
         through = np.array(points, float) * np.exp(self.random.normal(0, 0.07, (len(points), 2)))
@@ -33,14 +34,14 @@ class _Draft:
 
     def loop(self) -> Array:
         radius_m = self.loop_m * self.random.uniform(0.85, 1.15)
-        return self.arc((radius_m + 8, radius_m + 8), radius_m, -90, 180)
+        return self.arc((radius_m + 8, radius_m + 8), radius_m, -90, 180) * self.stretch
 
     def outer(self, has_loop: bool) -> Array:
         bulge_m = 2.1 * self.loop_m + 15 if has_loop else self.long_m * self.random.uniform(0.2, 0.45)
         far_m = max(self.long_m, 1.7 * bulge_m)
         return self.curve(
             (far_m, 8), (0.72 * far_m, 0.3 * bulge_m), (bulge_m, bulge_m), (0.3 * bulge_m, 0.72 * far_m), (8, far_m)
-        )
+        ) * (self.stretch if has_loop else 1)
 
     def sweep(self) -> Array:
         """A crossing turn, from the x axis round the far side of the centre to the y axis."""
@@ -76,7 +77,7 @@ class _Draft:
             (-2.5 * radius_m, 1.3 * radius_m),
             (-max(self.long_m, 4 * radius_m), 8),
         )
-        return [np.r_[self.loop() * (-1, 1), [(-4, -50)]], wrap]
+        return [np.r_[self.loop() * (-1, 1), [(-4, -50)]], wrap * self.stretch]
 
     def free_flowing(self, label: str, sides: Array) -> list[Array]:
         if label in ("trumpet", "t_shape"):
@@ -117,17 +118,20 @@ class _Draft:
         """The motorway, what crosses it, and other streets."""
         random, along = self.random, np.linspace(-VIEW_M, VIEW_M, 41)
         is_free = label in FREE_FLOWING
+        has_stem = label in ("trumpet", "t_shape")
         kind = MAIN if label == "none" and random.random() < 0.6 else FAST
         lines = [(np.column_stack([along, np.full(41, y)]), kind) for y in (-7, 7)]
-        across = np.linspace(-random.uniform(300, VIEW_M), -50, 15) if label in ("trumpet", "t_shape") else along
-        if is_free or random.random() < 0.8:  # some maps lack the cross streets
-            kind = random.choice([FAST, RAMPS if across is not along else FAST, MAIN]) if is_free else MAIN
+        across = np.linspace(-random.uniform(300, VIEW_M), -50, 15) if has_stem else along
+        if label == "roundabout":  # the cross street ends on it
+            arm = np.column_stack([np.zeros(15), np.linspace(self.loop_m, VIEW_M, 15)])
+            ring = self.arc((0, 0), self.loop_m, 0, 360), random.choice([MAIN, RAMPS, FAST], p=[0.6, 0.3, 0.1])
+            lines += [ring, *((side * arm, MAIN) for side in (1, -1) if random.random() < 0.85)]
+        elif is_free or random.random() < 0.8:  # some maps lack the cross streets
+            kind = random.choice([FAST, RAMPS if has_stem else FAST, MAIN]) if is_free else MAIN
             lines += [
                 (np.column_stack([np.full(len(across), x), across]), kind)
                 for x in ((-7, 7) if is_free or random.random() < 0.3 else (0,))
             ]
-        if label == "roundabout":
-            lines.append((self.arc((0, 0), self.loop_m, 0, 360), MAIN))
         for _ in range(random.choice([0, 3, 12, 40])):
             steps = random.normal(0, 90, 2) + random.normal(0, 35, (5, 2))
             lines.append(
@@ -145,7 +149,9 @@ def generate_scenes(count: int, seed: int) -> tuple[list[bytes], Array]:
     for label in labels:
         draft = _Draft(random)
         ramps = draft.ramps(LABELS[label])
-        lines = [*((ramp, RAMPS) for ramp in ramps), *draft.roads(LABELS[label])]
+        mistagged = random.random(len(ramps)) < random.choice([0, 0, 0.3])  # mappers carry a road's class on to a ramp
+        ramp_kinds = np.where(mistagged, random.choice([FAST, MAIN]), RAMPS)
+        lines = [*zip(ramps, ramp_kinds, strict=True), *draft.roads(LABELS[label])]
         skew, wave_m, phase = (
             np.array([[1, 0], [random.normal(0, 0.3), 1]]),
             random.uniform(250, 800),

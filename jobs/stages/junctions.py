@@ -31,9 +31,7 @@ def find_candidates(job: Job, segments: Table, arrays: Arrays) -> Table:
         F.coalesce(F.col("class").endswith("_link"), F.lit(False)),
     )
     if roads.where(is_link).isEmpty():
-        infer = partial(
-            ramps.infer_ramps, arrays={name: array for name, array in arrays.items() if name.startswith(ramps.PREFIX)}
-        )
+        infer = partial(ramps.infer_ramps, arrays=ramps.forest_of(arrays))
         found = by_cell(job, Table(roads, segments.rows), HALO_M, infer, {"ramps": pa.schema({"segment_id": ID})})
         marked = roads.join(
             found.tables["ramps"].frame.withColumn("is_ramp", F.lit(True)), "segment_id", "left"

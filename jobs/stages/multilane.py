@@ -15,19 +15,21 @@ def run(job: Job, inputs: Inputs) -> Result:
     """Classify the meshes, find each road's segments, assemble the roads and put their centre lines in."""
     model, segments = load_model("multilane", job.settings.multilane.model), inputs["segments"].frame
     classes = classify_meshes(job, inputs["meshes"], inputs["mesh_links"], model)
-    assembled = assemble(job, segments, find_members(job, inputs, classes, model, job.settings.multilane.method))
+    assembled = assemble(job, segments, find_members(job, inputs, classes, model))
     simplified = simplify(job, segments, assembled)
     return Result(
         {"mesh_classes": classes, "multilane_roads": assembled["multilane_roads"], "simplified_segments": simplified}
     )
 
 
-def find_members(job: Job, inputs: Inputs, classes: Table, model: Model, method: str) -> DataFrame:
-    """Each road's segments."""
-    if method == "brgc":
+def find_members(job: Job, inputs: Inputs, classes: Table, model: Model) -> DataFrame:
+    """Each road's segments. An interchange's ramps lend a road no confidence, so a pair of them is no road."""
+    if job.settings.multilane.method == "brgc":
         chosen = classes.frame.where(F.col("multilane_probability") >= 0.5)
         return by_brgc(job, inputs["segments"], inputs["meshes"].frame.join(chosen, "mesh_id", "semi"))
-    return by_carriageways(job, inputs["segments"], model)
+    ramps = inputs["junctions"].frame.select(F.explode("segment_ids").alias("segment_id"), F.lit(0.0).alias("as_ramp"))
+    members = by_carriageways(job, inputs["segments"], model).join(ramps.distinct(), "segment_id", "left")
+    return members.select("segment_id", "root", F.coalesce("as_ramp", "probability").alias("probability"))
 
 
 def models(settings: Settings) -> dict[str, str]:
@@ -36,6 +38,6 @@ def models(settings: Settings) -> dict[str, str]:
 
 
 STAGE = Stage(
-    "multilane", reads=("segments", "meshes", "mesh_links"), settings=("multilane", "brgc"),
+    "multilane", reads=("segments", "meshes", "mesh_links", "junctions"), settings=("multilane", "brgc"),
     writes=("mesh_classes", "multilane_roads", "simplified_segments"), run=run, models=models,
 )  # fmt: skip

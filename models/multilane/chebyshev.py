@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from models.blocks import graph_blocks
 from models.folder import Arrays
 from models.multilane.mesh_graph import MeshGraph, Shape, scaling
 
@@ -73,13 +74,11 @@ class MeshProblem:
         count = len(labels)
         adjacency = csr_array((np.ones(graph.links.shape[1], bool), tuple(graph.links)), shape=(count, count))
         self.blocks = []
-        for members in np.array_split(np.arange(count), -(-count // BLOCK_MESHES)):
-            own = seen = members[~np.isnan(labels[members])]
-            for _ in range(shape.hops + 1):  # the last ring gives the one before it its true degrees
-                seen = np.union1d(seen, adjacency[seen].indices)
+        # The last ring gives the one before it its true degrees.
+        for seen, own in graph_blocks(adjacency, ~np.isnan(labels), BLOCK_MESHES, shape.hops + 1):
             links = np.array(adjacency[seen][:, seen].nonzero(), np.int64)
-            features, known = graph.features[seen].astype(np.float32), labels[own].astype(np.float32)
-            self.blocks.append(_Block(features, links, np.searchsorted(seen, own), known))
+            features, known = graph.features[seen].astype(np.float32), labels[seen[own]].astype(np.float32)
+            self.blocks.append(_Block(features, links, own, known))
         self.labels_per_example = [len(block.own) for block in self.blocks]
 
     def network(self) -> MeshNetwork:

@@ -16,6 +16,11 @@ MIN_PROBABILITY = 0.35
 MEDIAN_M, MIN_COSINE = 45, 0.995
 
 
+def forest_of(arrays: Arrays) -> Arrays:
+    """The forest for ramps, out of all of a model's arrays."""
+    return {name: array for name, array in arrays.items() if name.startswith(PREFIX)}
+
+
 def ramp_features(found: Survey, chosen: Array) -> Array:
     """The features that tell carriageways apart, with a plain rule for which sides face one."""
     sides = found.sides

@@ -1,4 +1,4 @@
-"""The stack: networks look at a picture for each coverage, and a random forest decides from what they say."""
+"""The stack: networks look at a picture for each coverage, and a random forest has its say."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -55,9 +55,9 @@ def look(networks: Sequence[Any], scenes: Sequence[bytes], design: Design, cover
     return np.concatenate(found)[: len(scenes)]
 
 
-def stacked(looks: Sequence[Array], topology: Array, design: Design) -> Array:
-    """What the forest reads."""
-    return np.hstack(looks if design.is_papers else [*looks, np.mean(looks, axis=0), topology])
+def stacked(looks: Sequence[Array], topology: Array, design: Design) -> tuple[Array, Array]:
+    """What the forest reads, and the opinion that its votes are pooled with. The paper's forest decides alone."""
+    return (np.hstack(looks), np.ones_like(looks[0])) if design.is_papers else (topology, np.mean(looks, axis=0))
 
 
 def label_probabilities(model: Model, scenes: Sequence[bytes], topology: Array) -> Array:
@@ -73,7 +73,7 @@ def label_probabilities(model: Model, scenes: Sequence[bytes], topology: Array) 
     looks = [
         look(each, scenes, design, m) for each, m in zip(_networks[model.version], design.coverages_m, strict=True)
     ]
-    return class_probabilities(arrays, PREFIX, stacked(looks, topology, design))
+    return class_probabilities(arrays, PREFIX, *stacked(looks, topology, design))
 
 
 def classify(spans: pd.Series, topology: pd.Series, model: Model) -> pd.DataFrame:

@@ -12,10 +12,11 @@ from udfs.network.turns import ranks_of
 
 MERGE, AT_GRADE, ROUNDABOUT, LOOSE, RAMP = range(5)  # how a ramp ends
 JOINS = ((MERGE, MERGE), (MERGE, AT_GRADE), (MERGE, ROUNDABOUT), (MERGE, RAMP), (RAMP, RAMP))
-MERGE_DEG, MIN_ROUNDNESS = 30, 0.85
+MERGE_DEG, MIN_ROUNDNESS, MAX_CORNER_DEG = 30, 0.65, 75
 SWEEPS_DEG = (50, 110, 160, 200, 250)
 MIN_CHAIN_M, LOOP_M = 80, 900
 RINGS_M, LEG_DEG, BRIDGES_M = (350, 600, 850), 28, 400
+SPANNING_M = (100, 170, 250, BRIDGES_M)
 
 
 def topology_features(scene: Scene, found: Found) -> tuple[Array, Array]:
@@ -40,22 +41,43 @@ def topology_features(scene: Scene, found: Found) -> tuple[Array, Array]:
         np.hypot(mean(np.cos(2 * heading)), mean(np.sin(2 * heading))),
     ]
     bend_deg = np.bincount(junction, np.abs(scene.bend_deg[own]), count)
-    ends = _ends(scene)
+    is_round = _roundabouts(scene)
+    ends = _ends(scene, is_round)
     parts = [total_m, bend_deg, bend_deg / total_m, mean(ranks[own]), *harmonics, *spread, *_chains(scene, found, ends)]
     endings = [
         np.bincount(junction, (ends[2 * own] == kind) * 1 + (ends[2 * own + 1] == kind), count)
         for kind in range(RAMP + 1)
     ]
-    surroundings = _surroundings(scene, found, ranks)
-    ways_out = endings[AT_GRADE] + endings[ROUNDABOUT] + endings[LOOSE] + surroundings[:, -3:].sum(axis=1)
-    return np.column_stack([*parts, *endings, surroundings]).round(3), ways_out == 0
+    bridges, spanning = _bridges(scene, found, is_round)
+    ways_out = endings[AT_GRADE] + endings[ROUNDABOUT] + endings[LOOSE] + bridges.sum(axis=1)
+    features = [*parts, *endings, _surroundings(scene, found, ranks), bridges, spanning]
+    return np.column_stack(features).round(3), ways_out == 0
 
 
-def _ends(scene: Scene) -> Array:
+def _roundabouts(scene: Scene) -> Array:
+    """Whether each segment lies on a small, smooth loop."""
+    loops = dict(zip(LOOP, loops_to_the_left(scene.lines, scene.turns).T, strict=True))
+    is_round = (loops["compactness"] >= MIN_ROUNDNESS) & (loops["corner_deg"] <= MAX_CORNER_DEG)
+    return is_round.reshape(-1, 2).any(axis=1)
+
+
+def _bridges(scene: Scene, found: Found, is_round: Array) -> tuple[Array, Array]:
+    """Bridges by how many ramps they carry; and those that carry a roundabout, within several distances."""
+    centres, segments = KDTree(on_sphere(found.centres)), scene.stations.segment[found.bridges]
+    near = centres.sparse_distance_matrix(
+        KDTree(on_sphere(scene.stations.lonlat[found.bridges[0]])), BRIDGES_M, output_type="ndarray"
+    )
+    ramps, spans = scene.is_ramp[segments].sum(axis=0)[near["j"]], is_round[segments].any(axis=0)[near["j"]]
+
+    def counted(*chosen: Array) -> Array:
+        return np.column_stack([np.bincount(near["i"], each, centres.n) for each in chosen])
+
+    return counted(ramps == 0, ramps == 1, ramps == 2), counted(*(spans & (near["v"] <= m) for m in SPANNING_M))
+
+
+def _ends(scene: Scene, is_round: Array) -> Array:
     """For each direction that leaves a segment's last station, what it meets there; else -1."""
     turns, is_ramp, edges = scene.turns, scene.is_ramp, 2 * len(scene.roads)
-    roads = turns.where(~is_ramp[turns.source >> 1] & ~is_ramp[turns.target >> 1])
-    is_round = loops_to_the_left(scene.lines, roads)[:, LOOP.index("compactness")] >= MIN_ROUNDNESS
 
     def meets(chosen: Array) -> Array:
         return np.bincount(turns.source[chosen], minlength=edges) > 0
@@ -63,7 +85,7 @@ def _ends(scene: Scene) -> Array:
     to_road = ~is_ramp[turns.target >> 1]
     kinds = np.select(
         [
-            meets(to_road & (is_round[turns.target] | is_round[turns.target ^ 1])),
+            meets(is_round[turns.target >> 1] & ~is_round[turns.source >> 1]),
             meets(to_road & (np.abs(turns.turn_deg) <= MERGE_DEG)),
             meets(to_road),
             np.bincount(turns.source, minlength=edges) > 1,
@@ -123,13 +145,12 @@ def _follow(onward: Array, firsts: Array, bend_deg: Array, step_m: Array) -> tup
 
 
 def _surroundings(scene: Scene, found: Found, ranks: Array) -> Array:
-    """The legs that leave at several distances, the bridges by how many ramps they carry, and the ramps of others."""
+    """The legs that leave at several distances, the fastest road, and the ramps of others."""
     stations, on_ramp = scene.stations, scene.is_ramp[scene.stations.segment]
     served = np.flatnonzero(np.isfinite(scene.served_m))
     around = KDTree(on_sphere(stations.lonlat[served])).query_ball_point(on_sphere(found.centres), RINGS_M[-1] + 50)
-    bridges = KDTree(on_sphere(stations.lonlat[found.bridges[0]])).query_ball_point(on_sphere(found.centres), BRIDGES_M)
     rows = []
-    for number, (near, crossing) in enumerate(zip(around, bridges, strict=True)):
+    for number, near in enumerate(around):
         at = served[near]
         offsets = offsets_m(found.centres[[number]], stations.lonlat[at])
         apart_m, bearing = norm(offsets), np.degrees(np.arctan2(*offsets.T))
@@ -138,5 +159,5 @@ def _surroundings(scene: Scene, found: Found, ranks: Array) -> Array:
             for chosen in (ranks[at] >= 0, ~on_ramp[at] & (ranks[at] < FAST_RANK)):
                 angles = np.sort(bearing[chosen & (np.abs(apart_m - ring_m) < 25)])
                 row.append((np.diff(np.r_[angles, angles[:1] + 360]) > LEG_DEG).sum())
-        rows.append([*row, *np.bincount(on_ramp[found.bridges[:, crossing]].sum(axis=0), minlength=3)])
+        rows.append(row)
     return np.array(rows)

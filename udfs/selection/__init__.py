@@ -1,0 +1,1 @@
+"""Which roads to draw at each scale."""

@@ -1,0 +1,51 @@
+"""Selection's strokes. Each keeps to its class, crosses roundabouts and holds a multilane road whole."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from udfs.arrays import Tables, column, columns
+from udfs.components import component_labels
+from udfs.geometry.lines import Lines
+from udfs.kernel import Array
+from udfs.network.strokes import mutual_choices, onward_turns
+
+HALO_M = 1000  # the largest roundabout
+MAX_TURN_DEG, MAX_CORNER_DEG, NAMESAKE_DEG = 45, 110, 60
+
+
+def link_strokes(roads: pa.Table) -> Tables:
+    """`links` from each owned segment to itself, to those that carry it on, and to its multilane road."""
+    body = across_roundabouts(roads).filter(~column(roads, "is_connector"))
+    if not len(body):
+        return {}
+    turns, classes, routes = onward_turns(body, Lines.from_table(body)), codes(body, "class"), route_codes(body)
+    turns = turns.where(classes[turns.source >> 1] == classes[turns.target >> 1])
+    is_namesake = (routes[turns.source >> 1] == routes[turns.target >> 1]) & (routes[turns.source >> 1] >= 0)
+    has_no_rival = np.bincount(turns.source)[turns.source] == 1
+    is_fit = np.abs(turns.turn_deg) <= np.where(is_namesake | has_no_rival, MAX_CORNER_DEG, MAX_TURN_DEG)
+    cost = np.abs(turns.turn_deg) - NAMESAKE_DEG * is_namesake
+    onward = mutual_choices(turns.where(is_fit), cost[is_fit], 2 * len(body)).reshape(-1, 2)
+    ids, road_ids, owned = (column(body, name) for name in ("segment_id", "road_id", "owned"))
+    others = np.column_stack([np.where(onward >= 0, ids[onward >> 1], ids[:, None]), np.where(road_ids, road_ids, ids)])
+    return {"links": pa.table({"member": ids[owned].repeat(3), "other": others[owned].ravel()})}
+
+
+def codes(roads: pa.Table, name: str) -> Array:
+    """A number for each value of a column; -1 for null."""
+    return pd.factorize(column(roads, name))[0]
+
+
+def route_codes(roads: pa.Table) -> Array:
+    """A number for each `ref`, or for each name where there is none; -1 with neither."""
+    return pd.factorize(roads["ref"].to_pandas().fillna(roads["name"].to_pandas()))[0]
+
+
+def across_roundabouts(roads: pa.Table) -> pa.Table:
+    """The roads, with all nodes of each roundabout made one. Its arms grow by the way to its middle."""
+    nodes, ends = np.unique([column(roads, "from_node"), column(roads, "to_node")], return_inverse=True)
+    is_ring, length_m = column(roads, "roundabout"), column(roads, "length_m")
+    merged = component_labels(*ends[:, is_ring], len(nodes))[ends]
+    ring_m = np.bincount(merged[0], length_m * is_ring, len(nodes))
+    changed = {"from_node": merged[0], "to_node": merged[1], "length_m": length_m + ring_m[merged].sum(axis=0) / 2}
+    return pa.table(columns(roads, roads.column_names) | changed)
