@@ -5,10 +5,10 @@ import pandas as pd
 
 from conf.classes import NOT_FOR_CARS, RANKS
 
-# For each rank, in thousands: the scale of its shortest strokes, of one of `USUAL_M`, and of its longest.
+# For each rank, in thousands: the least scale, what a stroke of `USUAL_M` would get, and the greatest.
 SCALES = 1000 * np.array([
-    (600, 2500, 20_000), (250, 1300, 8000), (120, 600, 3000), (60, 300, 900), (30, 160, 450), (15, 90, 240),
-    (12, 90, 120), (10, 60, 60), (5, 35, 45),
+    (600, 2500, 20_000), (250, 1300, 8000), (120, 600, 3000), (80, 380, 900), (55, 240, 450), (25, 190, 240),
+    (20, 220, 110), (15, 150, 70), (5, 70, 60),
 ])  # fmt: skip
 WITHOUT_RANK = 1000 * np.array([10, 250, 20_000])
 MINOR = (*NOT_FOR_CARS, *(name for name in RANKS if name.endswith("_link")))  # a link is raised where it is needed
