@@ -9,7 +9,7 @@ horovod: .venv/horovod-installed
 demo: install
 	$(BIN)/roadwright demo
 
-test: horovod
+test: horovod .venv/tools-installed
 	$(BIN)/pytest
 
 lint: install
@@ -28,4 +28,9 @@ lint: install
 
 .venv/horovod-installed: .venv/installed
 	scripts/install-horovod
+	touch $@
+
+.venv/tools-installed: .venv/installed scripts/install-test-tools
+	scripts/install-test-tools
+	$(BIN)/roadwright setup --s3
 	touch $@

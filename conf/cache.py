@@ -18,6 +18,9 @@ def cache_folder() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except (OSError, RuntimeError):
-        folder = Path(tempfile.mkdtemp(prefix="roadwright-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        folder = Path(tempfile.gettempdir(), f"roadwright-{os.getuid()}")  # the workers of a machine share it
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if folder.lstat().st_uid != os.getuid() or folder.lstat().st_mode & 0o077:  # others could plant code there
+            folder = Path(tempfile.mkdtemp(prefix="roadwright-"))
+            atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

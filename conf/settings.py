@@ -181,6 +181,11 @@ class Settings(Section):
     side_roads: SideRoads = SideRoads()
     training: Training = Training()
 
+    def locations(self) -> list[str]:
+        """The files and folders that the settings name."""
+        named = (self.junctions.model, self.multilane.model, self.selection.model, self.side_roads.model)
+        return list(filter(None, (*named, self.selection.locks)))
+
 
 def setting_names() -> list[str]:
     """Every `section.name`."""

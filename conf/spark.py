@@ -9,6 +9,7 @@ S3_JARS = {"org.apache.hadoop.fs.s3a.S3AFileSystem": "org.apache.hadoop:hadoop-a
 SPARK_HAS = ("org.apache.hadoop:hadoop-client-api", "org.apache.hadoop:hadoop-client-runtime",
              "org.apache.parquet:parquet-hadoop", "org.apache.logging.log4j:log4j-slf4j2-impl")  # fmt: skip
 EXTENSIONS = tuple(JARS)
+SIZES_SHUFFLES = "spark.roadwright.sizesShuffles"  # set if the user has not chosen their number of partitions
 
 # Results depend on these, so they override the cluster's.
 REQUIRED = {
@@ -16,6 +17,7 @@ REQUIRED = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.variable.substitute": "false",  # a path in a statement stays as it is
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.csv.parser.columnPruning.enabled": "false",  # or a line with too many fields goes unnoticed
     "spark.executorEnv.PYTHONSAFEPATH": "1",  # a `models.py` in the working folder must not hide ours
@@ -26,6 +28,8 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
+    "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires
+    "spark.databricks.delta.optimize.maxFileSize": str(128 << 20),  # replacing one trip rewrites its file
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
 }

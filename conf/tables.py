@@ -4,6 +4,13 @@ import pyarrow as pa
 
 LAKE_FORMAT = 1
 PRIVATE = ("matched_points", "traversals", "lane_changes", "deviations", "rejects")
+# The tables whose features `changes` follows, with their ids; and the tables of trips, with a time of each row.
+FEATURES = {
+    "segments": "segment_id", "meshes": "mesh_id", "junctions": "junction_id", "mesh_classes": "mesh_id",
+    "multilane_roads": "road_id", "simplified_segments": "segment_id", "selection": "segment_id",
+    "access_points": "access_point_id", "side_roads": "side_road_id", "map_issues": "issue_id",
+}  # fmt: skip
+TRIP_TIMES = {"matched_points": "time", "traversals": "entered_at", "lane_changes": "started_at", "deviations": "time"}
 
 ID, REAL, TEXT, FLAG, COUNT = pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.int32()
 IDS = pa.list_(ID)
@@ -43,6 +50,7 @@ SIMPLIFIED_SEGMENTS = pa.schema({
     "oneway": FLAG, "name": TEXT, "ref": TEXT, "bridge": FLAG, "tunnel": FLAG, "layer": COUNT, "length_m": REAL,
     **GEOMETRY,
 })  # fmt: skip
+CHANGES = pa.schema({"table": TEXT, "id": ID, "change": TEXT, **GEOMETRY})
 REJECTS = pa.schema({"source": TEXT, "position": TEXT, "reason": TEXT})
 
 # These four begin with `trip_id`, whose type is the input's.
@@ -77,6 +85,7 @@ MAP_ISSUES = pa.schema({"issue_id": ID, "kind": TEXT, "segment_ids": IDS, "confi
 RUNS = pa.schema({
     "run": COUNT, "stage": TEXT, "started_at": TIME, "seconds": REAL, "inputs": TEXT, "settings": TEXT,
     "models": pa.map_(TEXT, TEXT), "counts": pa.map_(TEXT, ID), "notes": pa.list_(TEXT),
-    "table_versions": pa.map_(TEXT, ID), "fingerprint": TEXT, "built_on": pa.map_(TEXT, TEXT),
+    "table_versions": pa.map_(TEXT, ID), "lake_versions": pa.map_(TEXT, ID), "first_kept": pa.map_(TEXT, ID),
+    "fingerprint": TEXT, "recipe": TEXT, "basis": TEXT, "built_on": pa.map_(TEXT, TEXT), "state": TEXT,
     "product_version": TEXT, "lake_format": COUNT,
 })  # fmt: skip

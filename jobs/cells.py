@@ -54,6 +54,13 @@ def neighbours(owners: DataFrame, halo_m: Column, rows: DataFrame, usual_halo_m:
     return _with_tiles(rows, F.lit(0), around).join(wanted, ["tile_x", "tile_y"], "inner").drop("tile_x", "tile_y")
 
 
+def near_any(rows: DataFrame, halo_m: Column, others: DataFrame) -> DataFrame:
+    """The rows that may have one of the others within `halo_m`. A row may come more than once."""
+    around = int(360 / MIN_TILE_DEG)
+    wanted = _with_tiles(others, F.lit(0), around).select("tile_x", "tile_y").distinct()
+    return _with_tiles(rows, halo_m, around).join(wanted, ["tile_x", "tile_y"], "semi")
+
+
 def _with_tiles(rows: DataFrame, halo_m: Column, around: int) -> DataFrame:
     halo_deg = (halo_m + 1) / MIN_M_PER_DEG
     south, north = F.col("bbox.ymin") - halo_deg, F.col("bbox.ymax") + halo_deg

@@ -10,6 +10,7 @@ from pathlib import Path
 from conf.errors import InputError
 
 MODELS = ("multilane", "junctions", "selection", "side-roads")
+DISK_FULL = ("No space left on device", "Disk quota exceeded")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,6 +23,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not any(words in str(error) for words in DISK_FULL):
+            raise
+        sys.stderr.write(
+            "roadwright: the disk is full. The lake's last finished run is whole; make room and run again.\n"
+        )
+        return 2
     return 0
 
 
@@ -48,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "bring a lake up to date with roads and GPS")
     run.add_argument("--roads", required=True, metavar="PATH", help="OSM (.osm.pbf, .osm) or a line layer")
     run.add_argument("--gps", metavar="PATH", help="Parquet or CSV with trip_id, time, lon and lat; a file or a folder")
+    run.add_argument("--changes", metavar="PATH", help="OsmChange diffs (.osc, .osc.gz) to apply; a file or a folder")
     run.add_argument("--lake", required=True, metavar="DIR", help="the folder of Delta tables to write")
     run.add_argument("--only", type=_names, default=[], metavar="STAGE,...", help="these stages, and what they need")
 
@@ -55,7 +64,20 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--lake", required=True, metavar="DIR")
     export.add_argument("--to", required=True, type=Path, metavar="DIR")
     export.add_argument("--tables", type=_names, default=[], metavar="NAME,...", help="default: all")
+    export.add_argument("--run", type=int, metavar="N", help="the tables after an earlier run (default: the last)")
     export.add_argument("--format", choices=["geoparquet"], default="geoparquet")
+
+    compact = command("compact", "merge a lake's small files and expire its old versions")
+    compact.add_argument("--lake", required=True, metavar="DIR")
+    compact.add_argument(
+        "--keep-runs", type=int, default=7, metavar="N", help="that stay readable (default: %(default)s)"
+    )
+
+    erase = command("erase", "take trips or old GPS out of every table and version")
+    erase.add_argument("--lake", required=True, metavar="DIR")
+    erase.add_argument("--trips", nargs="+", action="extend", default=[], metavar="ID")
+    erase.add_argument("--trips-file", type=Path, metavar="FILE", help="one trip id a line")
+    erase.add_argument("--before", metavar="DATE", help="every fix before this date or time, in UTC")
 
     train, evaluate = command("train", "train a model"), command("evaluate", "score a model")
     for each in (train, evaluate):
@@ -85,14 +107,13 @@ def build_parser() -> argparse.ArgumentParser:
             help="for selection, a coarser map",
         )
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
-    train.add_argument(
-        "--out", type=Path, default=Path("model"), metavar="DIR", help="the model's folder (default: %(default)s)"
-    )
+    train.add_argument("--out", default="model", metavar="DIR", help="the model's folder (default: %(default)s)")
     train.add_argument("--held-out", nargs="+", action="extend", default=[], metavar="PATH", help="regions to score on")
     train.add_argument("--workers", type=int, default=1, metavar="N", help="more than one trains under Horovod")
     train.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
 
-    command("setup", "fetch the jars and compile the kernels, which the first run would otherwise do")
+    setup = command("setup", "fetch the jars and compile the kernels, which the first run would otherwise do")
+    setup.add_argument("--s3", action="store_true", help="also the jars for s3a:// paths, some 650 MB")
     return parser
 
 

@@ -1,8 +1,10 @@
 """What a stage is given, and what it gives back."""
 
 import itertools
+import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,37 +13,91 @@ from pyspark.sql import DataFrame, SparkSession
 
 from conf.errors import InputError
 from conf.settings import Settings
+from conf.spark import SIZES_SHUFFLES
 from jobs.locations import qualified
 from jobs.storage import File, Storage, literal
+from models.folder import Model, load_model
+
+State = dict[str, Any]  # as JSON holds it
+SIDE_FILES = (".md", ".crc", ".yaml", ".yml", ".html", ".pdf", "readme", "readme.txt", "state.txt")  # left beside data
+SHAPEFILE_PARTS = (".shp", ".dbf", ".prj", ".cpg")
 
 
 class Table(NamedTuple):
-    """Rows, and how many they are."""
+    """Rows, and how many they are at most."""
 
     frame: DataFrame
     rows: int
 
 
+class Stale(NamedTuple):
+    """The trips whose rows a run replaces: how many, and a time in microseconds before which none of them has a row."""
+
+    trips: Table
+    since: int
+
+
 @dataclass
 class Result:
-    """The tables of a stage or of one of its passes, with what the summary says of them."""
+    """The tables of a stage or of one of its passes, with what the summary says of them.
+
+    If `stale` is set, the tables hold only the rows of new and stale trips, and the lake's other rows stay.
+    `state` is what the stage's next run needs to know.
+    """
 
     tables: dict[str, Table]
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    stale: Stale | None = None
+    state: State = field(default_factory=dict)
+
+
+class Past(NamedTuple):
+    """A stage's last run. It `is_alike` if it had today's settings, models and code, and its tables can be built on.
+
+    Of the stages that it read from, it `missed` those that ran without it. It `has_new_inputs` if any has run since.
+    `read` gives the tables that it read, as they were then, or None for one that has expired.
+    """
+
+    state: Mapping[str, Any] = {}
+    is_alike: bool = False
+    missed: Collection[str] = ()
+    has_new_inputs: bool = False
+    read: Callable[[str], DataFrame | None] = lambda _: None
+
+
+class Erasure(NamedTuple):
+    """Trips to forget, and a time in microseconds before which every fix is forgotten."""
+
+    trips: tuple[str, ...] = ()
+    before: int = 0
+
+
+@dataclass
+class Memory:
+    """Where a stage's passes over cells left their results, by what each pass computes: last time, and in this run."""
+
+    before: Mapping[str, str]
+    after: dict[str, str] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
 class Job:
-    """One run's session, settings and inputs (`roads`, `gps`), and a folder for what passes between its steps."""
+    """One run's session, settings and inputs, a folder for what passes between its steps, and one for what lasts."""
 
     spark: SparkSession
     settings: Settings
     inputs: Mapping[str, str]
     scratch: str
-    shared_passes: dict[str, Result] = field(default_factory=dict)
-    _numbers: Iterator[int] = field(default_factory=itertools.count)
+    state_folder: str
+    pasts: dict[str, Past] = field(default_factory=dict)
+    memory: Memory | None = None
+    erasure: Erasure | None = None
+    shared: dict[Any, Any] = field(default_factory=dict)  # what several stages need, and the first of them computes
     listings: dict[str, list[File]] = field(default_factory=dict)
+    digests: dict[File, str] = field(default_factory=dict)
+    _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     @cached_property
     def storage(self) -> Storage:
@@ -53,13 +109,45 @@ class Job:
         """How many tasks can run at once."""
         return self.spark.sparkContext.defaultParallelism
 
+    def size_shuffles(self, tasks: float) -> None:
+        """Make Spark's shuffles fit some number of full tasks, unless the user has chosen their size."""
+        if self.spark.conf.get(SIZES_SHUFFLES, None):
+            self.spark.conf.set("spark.sql.shuffle.partitions", self.cores * (1 + int(tasks / self.cores)))
+
     def files(self, name: str) -> list[File]:
-        """The files of an input, as they were when the run first looked."""
+        """The files of an input, as they were when the run first looked; none if it was not given."""
+        if name not in self.inputs:
+            return []
         if name not in self.listings:
-            self.listings[name] = self.storage.files(qualified(self.inputs[name]))
+            location = qualified(self.inputs[name])
+            if location.lower().endswith(SHAPEFILE_PARTS[0]):
+                found = [f for f in self.storage.namesakes(location) if f.name.lower().endswith(SHAPEFILE_PARTS)]
+            else:
+                found = self.storage.files(location)
+                found = [file for file in found if not file.name.lower().endswith(SIDE_FILES)] or found
+            self.listings[name] = found
         if not any(file.size for file in self.listings[name]):
             raise InputError(f"{self.inputs[name]}: it is missing, or holds no data.")
         return self.listings[name]
+
+    def contents(self, name: str) -> dict[str, File]:
+        """An input's files by a hash of their bytes. Of several that are the same, the first."""
+        files = self.files(name)
+        self.digests |= self.storage.digests([file for file in files if file not in self.digests])
+        first = {self.digests[file]: file for file in reversed(files)}
+        return dict(sorted(first.items(), key=lambda pair: pair[1]))
+
+    def past(self, stage: str) -> Past:
+        """What a stage left in the lake."""
+        return self.pasts.get(stage, Past())
+
+    def model(self, kind: str) -> Model:
+        """The model that the settings name, from any file system."""
+        folder = getattr(self.settings, kind.replace("-", "_")).model
+        if (kind, folder) not in self.shared:
+            with self.storage.local_folder(folder) if folder else nullcontext() as copy:
+                self.shared[kind, folder] = load_model(kind, copy and str(copy))
+        return self.shared[kind, folder]
 
     def new_location(self) -> str:
         """An unused place in the scratch folder."""
@@ -76,20 +164,36 @@ class Job:
         stored = self.store(frame)
         return Table(stored, stored.count())
 
+    def keep(self, frame: DataFrame, **options: str) -> str:
+        """Store rows for later runs, under a new name. They last while a stage's state holds that name."""
+        name = uuid.uuid4().hex
+        frame.write.options(**options).parquet(f"{self.state_folder}/{name}")
+        return name
+
+    def kept(self, *names: str, schema: Any = None) -> DataFrame:
+        """Rows that a run has kept."""
+        reader = self.spark.read.schema(schema) if schema else self.spark.read
+        return reader.parquet(*(literal(f"{self.state_folder}/{name}") for name in names))
+
 
 Inputs = Mapping[str, Table]
 
 
-def _no_models(_: Settings) -> dict[str, str]:
-    return {}
+def model_version(kind: str) -> Callable[[Job], dict[str, str]]:
+    """`Stage.models` for a stage that has one model."""
+    return lambda job: {kind: job.model(kind).version}
 
 
 class Stage(NamedTuple):
-    """A step of the job. `reads` names tables and inputs; `settings` names sections."""
+    """A step of the job. `reads` names tables and inputs; `settings` names sections.
+
+    The files of the input that it `gathers` add to those of earlier runs. Its state lists their hashes as `gathered`.
+    """
 
     name: str
     reads: tuple[str, ...]
     settings: tuple[str, ...]
     writes: tuple[str, ...]
     run: Callable[[Job, Inputs], Result]
-    models: Callable[[Settings], dict[str, Any]] = _no_models
+    models: Callable[[Job], dict[str, str]] = lambda _: {}
+    gathers: str | None = None

@@ -11,6 +11,10 @@ from conf.errors import InputError
 
 def local_path(location: str) -> Path | None:
     """The path, unless it lies on another file system."""
+    if re.match(r"\w+://[^/@]*:[^@]*@", location):
+        raise InputError(
+            "A URL holds a password, which would reach logs. Give it in the environment or in Spark's settings."
+        )
     location = re.sub(r"^file:(//)?", "", location)
     return None if re.match(r"\w+://", location) else Path(location).expanduser().absolute()
 
@@ -43,6 +47,13 @@ def check_input(location: str) -> int:
     if not size:
         raise InputError(f"{location}: it is empty.")
     return size
+
+
+def check_lake(location: str) -> None:
+    """Refuse a local folder that no run has finished in."""
+    path = local_path(location)
+    if path and not (path / "runs/_delta_log").is_dir():
+        raise InputError(f"{location}: it is not a lake, or no run has finished there.")
 
 
 def make_folder(path: Path) -> Path:

@@ -1,37 +1,41 @@
 """Order the stages, skip those that are current, and commit the rest together."""
 
+import functools
 import hashlib
 import json
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import reduce
 from importlib.metadata import version
+from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from conf.settings import Settings
-from conf.tables import LAKE_FORMAT
-from jobs.job import Job, Result, Stage, Table
-from jobs.lake import Lake
+from conf.tables import PRIVATE
+from jobs.committing import commit
+from jobs.job import Job, Memory, Past, Result, Stage, Table
+from jobs.lake import SCRATCH, STATE, Lake
 from jobs.ledger import Entry
-from jobs.stage_list import load_stage
-from jobs.storage import Storage
+from jobs.stage_list import STAGES, load_stage
+from jobs.storage import File, Storage
 
 Say = Callable[[str], None]
+SEGMENTS_PER_SHUFFLE = 100_000
+BY_CONTENT = {"model", "locks"}  # settings that name a file, whose version counts instead of its place
 
 
 @contextmanager
 def open_job(spark: SparkSession, settings: Settings, inputs: Mapping[str, str], folder: str) -> Iterator[Job]:
     """A job whose scratch folder, which may hold GPS, is removed however the job ends."""
-    scratch, split_option = f"{folder}/_scratch-{uuid.uuid4().hex[:12]}", "spark.sql.files.maxPartitionBytes"
+    scratch, split_option = f"{folder}/{SCRATCH}/{uuid.uuid4().hex[:12]}", "spark.sql.files.maxPartitionBytes"
     usual_split = spark.conf.get(split_option)
     spark.conf.set(split_option, settings.partition.split_bytes or usual_split)  # type: ignore[arg-type]
     try:
-        yield Job(spark, settings, inputs, scratch)
+        yield Job(spark, settings, inputs, scratch, state_folder=scratch)
     finally:
         spark.sparkContext.cancelAllJobs()
         spark.conf.set(split_option, usual_split)  # type: ignore[arg-type]
@@ -39,74 +43,119 @@ def open_job(spark: SparkSession, settings: Settings, inputs: Mapping[str, str],
 
 
 def run_stages(job: Job, lake: Lake, names: Sequence[str], say: Say) -> list[Entry]:
-    """Bring the named stages up to date. Nothing is committed until all have run. Returns an entry for each."""
+    """Bring the named stages up to date. Nothing is committed until all have run. Returns an entry for each.
+
+    Any other stage that they read from is taken as the lake has it.
+    """
     stages = [load_stage(name) for name in names]
-    writer = {table: stage.name for stage in stages for table in stage.writes}
-    entries: dict[str, Entry] = {}
-    results: dict[str, Result] = {}
+    writer = {
+        table: name for name in STAGES if name in (*names, *lake.ledger.latest) for table in load_stage(name).writes
+    }
+    recipes = {stage.name: _recipe(job, stage) for stage in stages}
+    pasts = {stage.name: _past(lake, stage, recipes[stage.name], writer) for stage in stages}
+    job = replace(job, pasts=pasts, state_folder=f"{lake.location}/{STATE}")
+    job.digests |= {File(*file): digest for past in pasts.values() for file, digest in past.state.get("digests", ())}
+    entries, results = dict(lake.ledger.latest), dict[str, Result]()
 
     def table(name: str) -> Table:
-        source = writer[name]
-        return (
-            results[source].tables[name]
-            if source in results
-            else Table(lake.read(name), entries[source]["counts"][name])
-        )
+        result = results.get(writer[name])
+        if result and not result.stale:
+            return result.tables[name]
+        earlier = Table(lake.recorded(name), lake.ledger.latest[writer[name]]["counts"][name])
+        if not result or not result.stale:
+            return earlier
+        fresh, others = result.tables[name], earlier.frame.join(result.stale.trips.frame, "trip_id", "anti")
+        return Table(others.unionByName(fresh.frame), earlier.rows + fresh.rows)
 
-    for stage in stages:
-        built_on = {writer[name]: entries[writer[name]]["fingerprint"] for name in stage.reads if name in writer}
-        entries[stage.name] = _describe(job, stage, built_on)
     for number, stage in enumerate(stages, 1):
-        entry, title = entries[stage.name], f"[{number}/{len(stages)}] {stage.name}"
-        if _is_current(lake, stage, entry):
-            entries[stage.name] = lake.ledger.latest[stage.name]
+        built_on = {writer[name]: entries[writer[name]]["fingerprint"] for name in stage.reads if name in writer}
+        entry, title = _describe(job, stage, recipes[stage.name], built_on), f"[{number}/{len(stages)}] {stage.name}"
+        is_new = stage.name in lake.ledger.latest and built_on != lake.ledger.latest[stage.name]["built_on"]
+        pasts[stage.name] = pasts[stage.name]._replace(has_new_inputs=is_new)
+        if _is_current(job, lake, stage, entry):
             say(f"{title}: up to date")
             continue
         say(f"{title} ...")
         entry["started_at"], started = datetime.now(UTC), time.monotonic()
-        result = results[stage.name] = stage.run(job, {name: table(name) for name in stage.reads if name in writer})
+        result = results[stage.name] = _run(job, stage, {name: table(name) for name in stage.reads if name in writer})
         counts = {**result.counts, **{name: written.rows for name, written in result.tables.items()}}
-        entry.update(run=lake.ledger.next_run, seconds=time.monotonic() - started, counts=counts, notes=result.notes)
-        say(f"{title}: done in {entry['seconds']:.1f} s")
+        entries[stage.name] = entry | {"seconds": time.monotonic() - started, "counts": counts, "notes": result.notes}
+        reused = (
+            f", with {counts['tasks_reused']:,} of {counts['tasks']:,} cell tasks reused"
+            if counts.get("tasks_reused")
+            else ""
+        )
+        say(f"{title}: done in {entries[stage.name]['seconds']:.1f} s{reused}")
     if results:
         say("Writing tables ...")
-        _commit(lake, results, entries)
-    return list(entries.values())
+        commit(job, lake, results, entries)
+    return [entries[name] for name in names]
 
 
-def _describe(job: Job, stage: Stage, built_on: Mapping[str, str]) -> Entry:
-    """All that a stage's result depends on, and the fingerprint of that."""
-    inputs = {name: job.files(name) for name in stage.reads if name in job.inputs}
-    entry = {
-        "stage": stage.name,
-        "inputs": json.dumps({name: job.inputs[name] for name in inputs}),
-        "settings": job.settings.model_dump_json(include=set(stage.settings)),
-        "models": stage.models(job.settings),
-        "built_on": built_on,
-        "product_version": version("roadwright"),
-        "lake_format": LAKE_FORMAT,
-    }
-    return entry | {"fingerprint": hashlib.sha256(json.dumps([entry, inputs]).encode()).hexdigest()}
+def _run(job: Job, stage: Stage, inputs: Mapping[str, Table]) -> Result:
+    past = job.past(stage.name)
+    may_remember = not set(PRIVATE) & {*stage.reads, *stage.writes}
+    memory = Memory(past.state["passes"] if past.is_alike else {})
+    if "segments" in inputs:
+        job.size_shuffles(inputs["segments"].rows / SEGMENTS_PER_SHUFFLE)
+    result = stage.run(replace(job, memory=memory if may_remember else None), inputs)
+    files = [file for name in (*stage.reads, stage.gathers or "") for file in job.files(name)]
+    result.state = {**result.state, "passes": memory.after, "digests": [(file, job.digests[file]) for file in files]}
+    result.counts = result.counts + memory.counts
+    return result
 
 
-def _is_current(lake: Lake, stage: Stage, entry: Entry) -> bool:
+def _recipe(job: Job, stage: Stage) -> Entry:
+    """How a stage computes, whatever it is given."""
+    models = stage.models(job)
+    settings = job.settings.model_dump(include=set(stage.settings), exclude=dict.fromkeys(stage.settings, BY_CONTENT))
+    return {
+        "stage": stage.name, "settings": job.settings.model_dump_json(include=set(stage.settings)), "models": models,
+        "product_version": version("roadwright"), "recipe": _hash([settings, models, _code_version()]),
+    }  # fmt: skip
+
+
+def _describe(job: Job, stage: Stage, recipe: Entry, built_on: Mapping[str, str]) -> Entry:
+    """`basis` is a hash of all that the result depends on, but for the files that it gathers."""
+    given = [name for name in dict.fromkeys((*stage.reads, stage.gathers)) if name in job.inputs]
+    contents = {name: sorted(job.contents(name)) for name in given if name and name != stage.gathers}
+    return recipe | {
+        "inputs": json.dumps({name: job.inputs[name] for name in given if name}), "built_on": built_on,
+        "basis": _hash([recipe["recipe"], built_on, contents]), "fingerprint": uuid.uuid4().hex,
+    }  # fmt: skip
+
+
+def _past(lake: Lake, stage: Stage, recipe: Entry, writer: Mapping[str, str]) -> Past:
+    ledger = lake.ledger
+    if stage.name not in ledger.latest:
+        return Past()
+
+    def read(name: str) -> DataFrame | None:
+        then = ledger.version_read_by(stage.name, writer[name], name)
+        return None if then is None else lake.read(name, then)
+
+    is_alike = all(map(lake.has_recorded, stage.writes)) and ledger.latest[stage.name]["recipe"] == recipe["recipe"]
+    return Past(lake.state(stage.name), is_alike, ledger.missed_by(stage.name), read=read)
+
+
+def _is_current(job: Job, lake: Lake, stage: Stage, entry: Entry) -> bool:
     before = lake.ledger.latest.get(stage.name)
-    if not before or before["fingerprint"] != entry["fingerprint"]:
+    has_news = stage.gathers and job.contents(stage.gathers).keys() - job.past(stage.name).state.get("gathered", ())
+    if not before or has_news or job.erasure or before["basis"] != entry["basis"]:
         return False
-    return all(lake.version(name) == lake.ledger.versions[name] for name in {*stage.writes, *before["table_versions"]})
+    return all(
+        lake.version(name) == lake.ledger.versions[name]
+        for name in {*stage.writes, *before["table_versions"]} - {"changes"}
+    )
 
 
-def _commit(lake: Lake, results: Mapping[str, Result], entries: Mapping[str, Entry]) -> None:
-    tables = {name: table for result in results.values() for name, table in result.tables.items()}
-    frames = {name: tables[name].frame for name in sorted(tables, key=lambda name: -tables[name].rows)}
-    rejects = {
-        stage: result.tables["rejects"].frame.withColumn("stage", F.lit(stage))
-        for stage, result in results.items()
-        if "rejects" in result.tables
-    }
-    if rejects:
-        frames["rejects"] = reduce(DataFrame.unionByName, rejects.values())
-    versions = lake.replace(frames, list(rejects))
-    for stage, result in results.items():
-        entries[stage]["table_versions"] = {name: versions[name] for name in result.tables}
-    lake.record([entries[stage] for stage in results])
+@functools.cache
+def _code_version() -> str:
+    """Results of other code are never built on, even if it calls itself the same version."""
+    root = Path(__file__).parents[1]
+    sources = sorted(path for package in ("conf", "jobs", "models", "udfs") for path in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

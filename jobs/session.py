@@ -47,9 +47,9 @@ def start_spark(settings: Spark, log: Path, locations: Iterable[str] = (), input
         conf.setIfMissing(key, value)
     conf.setAll(list(profile.REQUIRED.items()))
     session = SparkSession.builder.config(conf=conf).getOrCreate()
-    if is_local and not conf.contains("spark.sql.shuffle.partitions"):
-        cores = session.sparkContext.defaultParallelism
-        session.conf.set("spark.sql.shuffle.partitions", cores * (1 + input_bytes // 100_000_000))
+    if not conf.contains("spark.sql.shuffle.partitions"):
+        session.conf.set(profile.SIZES_SHUFFLES, "true")
+        session.conf.set("spark.sql.shuffle.partitions", session.sparkContext.defaultParallelism)
     return session
 
 

@@ -9,7 +9,8 @@ from conf.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from jobs.job import Stage
 
-STAGES = ("network", "meshes", "junctions", "multilane", "selection", "matching", "lane-changes", "side-roads")
+GPS_STAGES = ("matching", "lane-changes", "side-roads")
+STAGES = ("network", "meshes", "junctions", "multilane", "selection", *GPS_STAGES)
 
 
 def load_stage(name: str) -> "Stage":

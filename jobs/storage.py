@@ -1,14 +1,17 @@
 """Files on any Hadoop file system."""
 
+import hashlib
 import re
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pyspark.sql import SparkSession
 
+from conf.errors import InputError
 from jobs.locations import is_data_file, local_path
 
 
@@ -44,13 +47,54 @@ class Storage:
     def files(self, location: str) -> list[File]:
         """The data files at or below a location, in order; none if it does not exist."""
         system, path = self._open(location)
+        return self._below(system.listStatus(path) if system.exists(path) else ())
+
+    def namesakes(self, location: str) -> list[File]:
+        """A file, and those whose names differ from its own only in their ending."""
+        system, pattern = self._open(literal(location.rpartition(".")[0]) + ".*")
+        return self._below(system.globStatus(pattern))
+
+    def _below(self, statuses: Iterable[Any]) -> list[File]:
         found = []
-        for status in system.listStatus(path) if system.exists(path) else ():
+        for status in statuses:
             inner = status.getPath().toString()
             if is_data_file(inner.rpartition("/")[2]):
                 is_file = status.isFile()
                 found += [File(inner, status.getLen(), status.getModificationTime())] if is_file else self.files(inner)
         return sorted(found)
+
+    def names(self, location: str) -> list[str]:
+        """The names in a folder, if it exists."""
+        system, path = self._open(location)
+        return [status.getPath().getName() for status in system.listStatus(path)] if system.exists(path) else []
+
+    def digests(self, files: Sequence[File]) -> dict[File, str]:
+        """A hash of each file's bytes."""
+
+        def digest(file: File) -> str:
+            if path := local_path(file.location):
+                with path.open("rb") as stream:
+                    return hashlib.file_digest(stream, "sha256").hexdigest()
+            with self._stream(file.location) as stream:
+                return self._jvm.org.apache.commons.codec.digest.DigestUtils.sha256Hex(stream)
+
+        with ThreadPoolExecutor() as pool:
+            return dict(zip(files, pool.map(digest, files), strict=True))
+
+    def read_text(self, location: str) -> str:
+        """A small file."""
+        with self._stream(location) as stream:
+            return bytes(stream.readAllBytes()).decode()
+
+    def write_text(self, location: str, text: str) -> None:
+        """Write a small file."""
+        system, path = self._open(location)
+        with closing(system.create(path, True)) as stream:
+            stream.write(bytearray(text.encode()))
+
+    def _stream(self, location: str) -> AbstractContextManager[Any]:
+        system, path = self._open(location)
+        return closing(system.open(path))
 
     def delete(self, location: str) -> None:
         """Remove a folder and all that it holds."""
@@ -68,26 +112,34 @@ class Storage:
         if path := local_path(location):
             yield path
             return
-        system, namesakes = self._open(literal(location.rpartition(".")[0]) + ".*")
+        with self._copied(self.namesakes(location), location) as folder:
+            yield folder / location.rpartition("/")[2]
+
+    def local_folder(self, location: str) -> AbstractContextManager[Path]:
+        """A folder's files as local ones."""
+        path = local_path(location)
+        return nullcontext(path) if path else self._copied(self.files(location), location)
+
+    @contextmanager
+    def _copied(self, files: Sequence[File], source: str) -> Iterator[Path]:
+        if not files:
+            raise InputError(f"{source}: there is no such file or folder.")
         with tempfile.TemporaryDirectory() as folder:
-            for status in system.globStatus(namesakes):
-                system.copyToLocalFile(False, status.getPath(), self._open(f"file:{folder}")[1], True)
-            yield Path(folder, location.rpartition("/")[2])
+            for file in files:
+                system, path = self._open(file.location)
+                system.copyToLocalFile(False, path, self._open(f"file:{folder}")[1], True)
+            yield Path(folder)
 
     @contextmanager
     def reader(self, location: str) -> Iterator[Callable[[int, int], bytes]]:
         """A function that reads some bytes from some position of the file."""
-        system, path = self._open(location)
-        stream = system.open(path)
+        with self._stream(location) as stream:
 
-        def read(position: int, size: int) -> bytes:
-            stream.seek(position)
-            return bytes(stream.readNBytes(size))
+            def read(position: int, size: int) -> bytes:
+                stream.seek(position)
+                return bytes(stream.readNBytes(size))
 
-        try:
             yield read
-        finally:
-            stream.close()
 
     def parquet_type(self, location: str, column: str) -> str:
         """How a Parquet file declares a column, which says more than Spark's schema does."""

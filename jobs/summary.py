@@ -9,7 +9,9 @@ RECORDS = ("roads", "fixes")
 
 def summary(entries: Sequence[Entry]) -> str:
     """Each table's rows; where every input record went; and the stages' notes."""
-    tables = {name: e["counts"][name] for e in entries for name in e["table_versions"] if name != "rejects"}
+    tables = {
+        name: e["counts"][name] for e in entries for name in e["table_versions"] if name not in ("rejects", "changes")
+    }
     lines = ["", *(f"  {name:<20}{rows:>14,}" for name, rows in tables.items()), ""]
     for entry in entries:
         counts = entry["counts"]

@@ -1,10 +1,12 @@
 """Run a function of Arrow tables over partitions or cells, and get its tables back as frames."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
+import joblib
 import pyarrow as pa
 from pyspark import AccumulatorParam
 from pyspark.sql import Column, DataFrame, PandasCogroupedOps
@@ -13,9 +15,10 @@ from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
-from jobs.job import Job, Result, Table
-from udfs.arrays import Tables, in_chunks
-from udfs.transport import in_id_order, packed, tally, unpacked
+from jobs.hashes import row_hash
+from jobs.job import Job, Memory, Result, Table
+from udfs.arrays import Tables, column, in_chunks
+from udfs.transport import in_id_order, labelled, packed, tally, unpacked
 
 Schemas = Mapping[str, pa.Schema]
 Batches = Iterator[pa.RecordBatch]
@@ -51,8 +54,11 @@ class Pass:
 
     def finish(self, frame: DataFrame) -> Result:
         """Run the pass."""
-        stored = self.job.store(frame, **LARGE_VALUES)
-        counts, tables = self.totals.value, {}
+        return self.result_of(self.job.store(frame, **LARGE_VALUES), self.totals.value)
+
+    def result_of(self, stored: DataFrame, counts: Counter[str]) -> Result:
+        """The tables in the rows that the tasks gave."""
+        tables = {}
         for name, schema in self.schemas.items():
             values = stored.select(name).where(F.col(name).isNotNull())
             rows = values.mapInArrow(partial(unpacked, schema=schema), from_arrow_schema(schema))
@@ -99,10 +105,54 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
     if halo_m == float("inf") or fits_one_task(job, table):
         everything = table.frame.withColumn("owned", F.lit(True)).coalesce(1)
         return step.finish(everything.mapInArrow(task, step.packed_schema))
+    if job.memory:
+        return _remembering(step, job.memory, table.frame, halo_m, udf)
     owners = assign_tasks(job, table.frame, F.lit(1), job.settings.partition.task_features)
-    seen = neighbours(owners, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
-    seen = seen.select(*table.frame.columns, "task", (F.col("task") == F.col("home")).alias("owned"))
+    seen = _seen_by(owners, owners, halo_m)
     return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, step.packed_schema))
+
+
+def _seen_by(chosen: DataFrame, owners: DataFrame, halo_m: float) -> DataFrame:
+    """The rows that the tasks of the chosen rows see."""
+    seen = neighbours(chosen, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
+    return seen.select(*owners.columns, (F.col("task") == F.col("home")).alias("owned"))
+
+
+def _remembering(
+    step: Pass, memory: Memory, rows: DataFrame, halo_m: float, udf: Callable[[pa.Table], Tables]
+) -> Result:
+    """Run only the tasks that see other rows than any task of the stage's last run saw, and keep all results."""
+    job, schemas = step.job, step.schemas
+    purpose = joblib.hash((udf, halo_m, list(schemas)))
+    key, schema = (
+        f"{purpose}-{sum(name.startswith(purpose) for name in memory.after)}",
+        f"{step.packed_schema}, seen string, counts string",
+    )
+
+    def task(batches: Batches) -> Batches:
+        seen = pa.Table.from_batches(list(batches))
+        tables = udf(in_id_order(seen.drop_columns("hash")))
+        yield from labelled(tables, schemas, column(seen, "hash"))
+
+    hashed = rows.withColumn("hash", row_hash(rows))
+    owners = chosen = assign_tasks(job, hashed, F.lit(1), job.settings.partition.task_features)
+    own_hash, reused = F.xxhash64("hash", "owned"), []
+    if key in memory.before:
+        earlier = job.kept(memory.before[key], schema=schema)
+        halves = F.sum(F.shiftright(own_hash, 32)), F.sum(own_hash.bitwiseAND(0xFFFFFFFF))
+        now = job.store(_seen_by(owners, owners, halo_m).groupBy("task").agg(F.concat_ws(" ", *halves).alias("seen")))
+        chosen = owners.join(F.broadcast(now.join(earlier.select("seen"), "seen", "anti")), "task", "semi").select(
+            *owners.columns
+        )
+        reused = [earlier.join(F.broadcast(now), "seen", "semi").withColumn("is_reused", F.lit(True))]
+    seen = _seen_by(chosen, owners, halo_m).withColumn("hash", own_hash)
+    fresh = spread_out(job, seen).groupBy("task").applyInArrow(task, schema).withColumn("is_reused", F.lit(False))
+    memory.after[key] = job.keep(reduce(DataFrame.unionByName, reused, fresh), **LARGE_VALUES)
+    stored, counts = job.kept(memory.after[key], schema=fresh.schema), Counter[str]()
+    for own, is_reused in stored.where(F.isnotnull("counts")).select("counts", "is_reused").collect():
+        counts.update(json.loads(own))
+        memory.counts.update(tasks=1, tasks_reused=is_reused)
+    return step.result_of(stored, counts)
 
 
 def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Column]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from conf.errors import InputError
 
 MODEL_FORMAT = 1
+FILES = ("weights.safetensors", "card.json")
 SHIPPED = Path(__file__).parent / "weights"
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -12,7 +12,8 @@ from jobs.learning.regions import build_region
 from jobs.runner import open_job
 from jobs.simulation.ways import ORIGIN, Way, segments_of, to_lonlat
 from udfs.geometry.frames import metres_per_degree
-from udfs.matching.pieces import bundle, cut_pieces
+from udfs.matching.bundles import bundle
+from udfs.matching.pieces import cut_pieces
 from udfs.matching.task import match_task
 
 START = pd.Timestamp("2026-01-05T08:00Z")
@@ -39,6 +40,20 @@ def build(spark, stage, *assignments, **inputs):
 def rows_of(table):
     """A table's rows in a form that is equal only if every value is."""
     return sorted(map(repr, table.select(sorted(table.column_names)).to_pylist()))
+
+
+def as_options(assignments):
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def assert_same_lakes(lake, other, all_filled=False):
+    """Every table is equal, but for `runs` and `changes`."""
+    names, others = (dict(read(each, "runs").sort_values("run")["lake_versions"].iloc[-1]) for each in (lake, other))
+    assert names.keys() == others.keys() > {"segments", "traversals", "rejects"}
+    for name in names.keys() - {"changes"}:
+        found, expected = (open_table(str(each), name).to_table() for each in (lake, other))
+        assert len(expected) or not all_filled, name
+        assert rows_of(found) == rows_of(expected), name
 
 
 def road(*xy, highway="residential", **tags):
@@ -78,7 +93,7 @@ def fixes_at(xy, seconds, trip_id="a"):
 
 
 def pieces_from(gps, settings):
-    rows = gps.assign(time=gps["time"].astype("int64"), accuracy_m=gps.get("accuracy", 0.0))
+    rows = gps.assign(time=gps["time"].astype("int64"), source=0, accuracy_m=gps.get("accuracy", 0.0))
     return cut_pieces(bundle(pa.Table.from_pandas(rows)).sort_by("trip_id"), settings.cleaning)
 
 
@@ -90,7 +105,7 @@ def match(roads, gps, *assignments):
     frames = {
         name: table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
         for name, table in tables.items()
-        if name != "counts"
+        if name not in ("counts", "footprints")
     }
     return {name: frame.assign(way_id=frame["segment_id"].map(ways)) for name, frame in frames.items()}
 

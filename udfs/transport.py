@@ -3,6 +3,8 @@
 Spark then stores a few large values instead of converting every row, and converts a table only when it is read.
 """
 
+import itertools
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -10,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfs.arrays import Tables, column, run_starts
+from udfs.kernel import Array
 
 ROWS_PER_VALUE = 65_536
 
@@ -22,6 +25,16 @@ def packed(tables: Tables, schemas: Mapping[str, pa.Schema]) -> Iterator[pa.Reco
             for batch in table.to_batches(ROWS_PER_VALUE):
                 value = batch.serialize().to_pybytes()
                 yield pa.record_batch({n: pa.array([value if n == name else None], pa.binary()) for n in schemas})
+
+
+def labelled(tables: Tables, schemas: Mapping[str, pa.Schema], hashes: Array) -> Iterator[pa.RecordBatch]:
+    """Packed rows, each with a digest of the hashes of what the task has `seen`; and a last one with its `counts`."""
+    seen = f"{(hashes >> 32).sum()} {(hashes & 0xFFFFFFFF).sum()}"
+    blank = pa.record_batch({name: pa.nulls(1, pa.binary()) for name in schemas})
+    for batch, counts in itertools.chain(
+        ((each, None) for each in packed(tables, schemas)), [(blank, json.dumps(tally(tables)))]
+    ):
+        yield batch.append_column("seen", pa.array([seen])).append_column("counts", pa.array([counts], pa.string()))
 
 
 def unpacked(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -16,27 +16,32 @@ from deltalake.exceptions import DeltaError
 from conf.errors import InputError, unknown_name
 from conf.tables import BBOX, OTHER_GEOMETRIES, PRIVATE
 from jobs.ledger import Ledger
-from jobs.locations import local_path, make_folder
+from jobs.locations import check_lake, local_path, make_folder
 
 PART_ROWS = 20_000_000
 GROUP_ROWS = 131_072
 
 
 def main(options: Namespace) -> None:
-    """Write the tables of the last finished run."""
+    """Write the tables of a finished run."""
     lake = options.lake
-    ledger = Ledger(lake, open_table(lake, "runs").to_table())
+    ledger = Ledger(lake, open_table(lake, "runs").to_table(), options.run)
     versions: dict[str, int | None] = {**ledger.versions, "runs": None}
-    outdated = ledger.outdated_tables()
+    left_out = dict.fromkeys(
+        ledger.versions.keys() - ledger.current_versions(), "it was made from earlier roads or GPS"
+    )
+    left_out |= {
+        name: "that version has expired" for name, at in ledger.versions.items() if ledger.has_expired(name, at)
+    }
     for name in options.tables:
         if name not in versions:
             raise unknown_name(f"table in {lake} named", name, versions)
-        if name in outdated:
-            raise InputError(f"{lake}: {name} was made from earlier roads or GPS. Run its stage again.")
+        if name in left_out:
+            raise InputError(f"{lake}: {name} cannot be exported: {left_out[name]}.")
     make_folder(options.to)
     for name in options.tables or sorted(versions):
-        if name in outdated:
-            sys.stdout.write(f"{name} is left out: it was made from earlier roads or GPS.\n")
+        if name in left_out:
+            sys.stdout.write(f"{name} is left out: {left_out[name]}.\n")
             continue
         target = options.to / f"{name}.parquet"
         rows = _write(open_table(lake, name, versions[name]), target)
@@ -46,8 +51,7 @@ def main(options: Namespace) -> None:
 def open_table(lake: str, name: str, version: int | None = None) -> ds.Dataset:
     """One version of a lake's table; by default, the newest."""
     path = local_path(lake)
-    if path and not (path / "runs").is_dir():
-        raise InputError(f"{lake}: it is not a lake, or no run has finished there.")
+    check_lake(lake)
     try:
         return DeltaTable(path / name if path else f"{lake.rstrip('/')}/{name}", version).to_pyarrow_dataset()
     except (DeltaError, OSError) as error:

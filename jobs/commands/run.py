@@ -6,14 +6,17 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
 from conf.settings import Settings, load_settings
-from jobs.locations import check_input, log_file
+from jobs.locations import check_input
+from jobs.opening import writing_to
 from jobs.stage_list import choose_stages
 from jobs.summary import summary
 
 
 def main(options: Namespace) -> None:
     """Run the stages that the options ask for."""
-    inputs = {"roads": options.roads} | ({} if options.gps is None else {"gps": options.gps})
+    inputs = {
+        name: getattr(options, name) for name in ("roads", "gps", "changes") if getattr(options, name) is not None
+    }
     update_lake(options.lake, inputs, load_settings(options.config, options.set), options.only)
 
 
@@ -27,14 +30,9 @@ def update_lake(location: str, inputs: Mapping[str, str], settings: Settings, on
     started = time.monotonic()
     input_bytes = sum(map(check_input, inputs.values()))
     stages = choose_stages(only, inputs)
-    log = log_file(location)
+    with writing_to(location, settings, inputs.values(), input_bytes) as lake:
+        from jobs.runner import open_job, run_stages
 
-    from jobs.lake import Lake
-    from jobs.runner import open_job, run_stages
-    from jobs.session import start_spark
-
-    spark = start_spark(settings.spark, log, [location, *inputs.values()], input_bytes)
-    lake = Lake(spark, location)
-    with open_job(spark, settings, inputs, lake.location) as job:
-        entries = run_stages(job, lake, stages, say)
+        with open_job(lake.spark, settings, inputs, lake.location) as job:
+            entries = run_stages(job, lake, stages, say)
     sys.stdout.write(f"{summary(entries)}\nThe lake {location} is up to date ({time.monotonic() - started:.0f} s).\n")

@@ -4,10 +4,13 @@ import json
 import sys
 from argparse import Namespace
 from importlib import import_module
+from urllib.parse import quote
 
+from conf.cache import cache_folder
 from conf.errors import InputError
 from conf.settings import load_settings
-from jobs.locations import check_input, make_folder, qualified
+from jobs.locations import check_input, local_path, make_folder, qualified
+from models.folder import FILES
 
 
 def main(options: Namespace) -> None:
@@ -16,18 +19,22 @@ def main(options: Namespace) -> None:
     input_bytes = check_regions(options) + sum(map(check_input, options.held_out))
     if both := set(map(qualified, options.roads)) & set(map(qualified, options.held_out)):
         raise InputError(f"{min(both).removeprefix('file:')}: a region cannot be both trained on and held out.")
-    make_folder(options.out)
+    target, remote = options.out, not local_path(options.out)
+    # Checkpoints are local files, so those of a remote model are kept in the cache.
+    options.out = make_folder(local_path(target) or cache_folder() / "training" / quote(target, safe=""))
 
     from jobs.learning.distributed import check_workers
     from jobs.learning.regions import learning_job
 
-    with learning_job(options, settings, locations, input_bytes) as job:
+    with learning_job(options, settings, [*locations, target], input_bytes) as job:
         check_workers(job.spark, options.workers)
         model = import_module(f"jobs.learning.{options.model.replace('-', '_')}").train(job, options)
-    model.save(options.out)
+        model.save(options.out)
+        for name in FILES if remote else ():
+            job.storage.upload(options.out / name, f"{qualified(target)}/{name}")
     for scores in filter(None, map(model.card.get, ("hidden_meshes", "importance", "held_out"))):
         sys.stdout.write(f"{json.dumps(scores, indent=2)}\n")
-    sys.stdout.write(f"Wrote {options.out}. Use it with --set {options.model.replace('-', '_')}.model={options.out}\n")
+    sys.stdout.write(f"Wrote {target}. Use it with --set {options.model.replace('-', '_')}.model={target}\n")
 
 
 def check_regions(options: Namespace) -> int:

@@ -39,7 +39,7 @@ def train_on(
     environment = {"PYTHONSAFEPATH": "1", "OMP_NUM_THREADS": "1"}
     options = {"num_proc": workers, "use_gloo": True, "verbose": 0, "start_timeout": START_TIMEOUT_S}
     run = partial(horovod.spark.run, _work, (problem, settings, checkpoints), **options)
-    if not runs_locally(spark.sparkContext.getConf()):
+    if spark.conf.get("spark.driver.host", None) not in ("127.0.0.1", "localhost"):  # else no other machine takes part
         return run(env=environment)[0]
     make_task = horovod.spark.runner._make_mapper  # noqa: SLF001
     with (

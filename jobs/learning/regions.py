@@ -35,7 +35,7 @@ def learning_job(options: Namespace, settings: Settings, locations: Sequence[str
 
 def build_region(job: Job, inputs: Mapping[str, str], last_stage: str, built: Inputs | None = None) -> dict[str, Table]:
     """The tables of a stage and of those that it needs, of which some may be `built` already."""
-    own, tables = replace(job, inputs=inputs, shared_passes={}, listings={}), dict(built or {})
+    own, tables = replace(job, inputs=inputs, shared={}, listings={}), dict(built or {})
     for stage in map(load_stage, choose_stages([last_stage], inputs)):
         if not set(stage.writes) <= set(tables):
             tables |= stage.run(own, tables).tables

@@ -16,7 +16,7 @@ from jobs.job import Job
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
 from jobs.learning.selection_labels import Region, load_region
-from jobs.selection.marks import read_marks, with_marks
+from jobs.selection.marks import read_locks, with_marks
 from jobs.selection.scoring import describe_roads
 from jobs.stages.selection import select
 from models.folder import Arrays, Model
@@ -125,10 +125,10 @@ def feature_importance(graph: RoadGraph, design: Design, arrays: Arrays) -> dict
 
 def evaluate(job: Job, model: Model, options: Namespace) -> dict[str, Any]:
     """Scores by region, on the labelled roads that are not locked."""
-    scores, locks = {}, job.settings.selection.locks
+    scores = {}
     for roads in options.roads:
         region = load_region(job, roads, options, model.card["design"]["scale"])
-        marked = with_marks(job, region.roads, [read_marks(Path(locks))] if locks else [])
+        marked = with_marks(job, region.roads, read_locks(job))
         found = in_id_order(select(job, marked, region.meshes, model).tables["selection"].frame.toArrow())
         is_free = column(in_id_order(marked.frame.select("segment_id", "mark").toArrow()), "mark") == 0
         if not (is_free & (region.marks != 0)).any():

@@ -14,6 +14,7 @@ from conf.errors import InputError
 from conf.tables import COUNT, ID
 from jobs.job import Job, Table
 from jobs.learning.label_files import read_labels, read_sheet
+from jobs.locations import check_input
 from jobs.tasks import by_partition
 from models.selection.design import DROP, KEEP
 from udfs.selection.overlap import marks_under
@@ -33,6 +34,15 @@ def read_marks(path: Path) -> pd.DataFrame:
     if words.empty:
         raise InputError(f"{path}: its column keep is empty.")
     return rows.loc[words.index].assign(mark=words.map(WORDS).astype(np.int32))
+
+
+def read_locks(job: Job) -> list[pd.DataFrame]:
+    """The marks that `selection.locks` names, if it does."""
+    if not (location := job.settings.selection.locks):
+        return []
+    check_input(location)
+    with job.storage.local_copy(location) as path:
+        return [read_marks(path)]
 
 
 def with_marks(job: Job, roads: Table, given: list[pd.DataFrame]) -> Table:

@@ -43,7 +43,8 @@ def read_fixes(job: Job, records: Records) -> DataFrame:
     )
     fixes = records.frame.select(
         given["trip_id"].alias("trip_id"), time.alias("time"), lon.alias("lon"), lat.alias("lat"),
-        F.nanvl(F.coalesce(accuracy, F.lit(0.0)), F.lit(0.0)).alias("accuracy_m"), "_file", "_split", "_order",
+        F.nanvl(F.coalesce(accuracy, F.lit(0.0)), F.lit(0.0)).alias("accuracy_m"), F.col("_source").alias("source"),
+        "_file", "_split", "_order",
         (F.col(MALFORMED).isNotNull() if records.is_text else F.lit(False)).alias(MALFORMED),
     )  # fmt: skip
     no_trip = F.isnull("trip_id") | (
@@ -66,10 +67,8 @@ def read_fixes(job: Job, records: Records) -> DataFrame:
 
 def rejects_of(records: Records, fixes: DataFrame) -> DataFrame:
     """Rows of `rejects` for the records that are no fixes."""
-    source = F.regexp_replace(F.url_decode(F.replace("_file", F.lit("+"), F.lit("%2B"))), "^file:(//)?", "")
-    return numbered(records, fixes.where(F.col("reason").isNotNull())).select(
-        source.alias("source"), "position", "reason"
-    )
+    rows = numbered(records, fixes.where(F.col("reason").isNotNull()))
+    return rows.select(F.col("_file").alias("source"), "position", "reason", F.col("source").alias("source_number"))
 
 
 def _find_columns(job: Job, columns: list[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import bz2
 import csv
 import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, Window
@@ -14,40 +15,55 @@ from jobs.job import Job
 from jobs.storage import File, literal
 
 CSV_ENDINGS = tuple(text + packing for text in (".csv", ".tsv", ".txt") for packing in ("", ".gz", ".bz2"))
-SIDE_FILES = (".md", ".json", ".crc", ".yaml", ".yml")  # that tools and people leave beside data
 MALFORMED = "_malformed"
 HEAD_BYTES = 1 << 20  # a whole bzip2 block
 
 
 class Records(NamedTuple):
-    """The input's own columns, with `_file`, `_split` and `_order`; in a CSV's, also `_malformed`."""
+    """Files of one form: their columns, with `_source`, `_file`, `_split` and `_order`; in text, also `_malformed`."""
 
     frame: DataFrame
     columns: list[str]
     files: list[File]
     is_text: bool
 
-    @property
-    def form(self) -> str:
-        """The format's name."""
-        return "CSV" if self.is_text else "Parquet"
 
-
-def read_records(job: Job) -> Records:
-    """The records of `--gps`. A file whose name does not say CSV is taken for Parquet."""
-    files = [file for file in job.files("gps") if not file.name.lower().endswith(SIDE_FILES)] or job.files("gps")
-    texts = [file for file in files if file.name.lower().endswith(CSV_ENDINGS)]
-    if texts and len(texts) < len(files):
-        other = min(set(files) - set(texts))
-        raise InputError(f"{job.inputs['gps']}: it mixes CSV ({texts[0].name}) with other files ({other.name}).")
-    for file in files:
+def read_records(job: Job, numbered_files: Mapping[int, File]) -> list[Records]:
+    """The records of some files, each with its number. One whose name does not say CSV is taken for Parquet."""
+    forms: dict[str | None, list[File]] = {}
+    for file in numbered_files.values():
         if not file.size:
             raise InputError(f"{file.name}: it is empty.")
-    place = [F.col("_metadata.file_path").alias("_file"), F.col("_metadata.file_block_start").alias("_split")]
-    if texts:
-        return _read_text(job, files, place)
+        forms.setdefault(_header(job, file) if file.name.lower().endswith(CSV_ENDINGS) else None, []).append(file)
+    numbers = {file.location: number for number, file in numbered_files.items()}
+    return [
+        _with_sources(job, _read_parquet(job, own) if header is None else _read_text(job, own, header), numbers)
+        for header, own in forms.items()
+    ]
+
+
+def _with_sources(job: Job, records: Records, numbers: Mapping[str, int]) -> Records:
+    """Spark spells a file's path in its own way, so it is asked how."""
+    if len(records.files) == 1:
+        [file] = records.files
+        named = {"_source": F.lit(numbers[file.location]).cast("long"), "_file": F.lit(file.name)}
+        return records._replace(frame=records.frame.withColumns(named))
+    listed = job.spark.read.format("binaryFile").load([literal(file.location) for file in records.files])
+    known = {file.location: (numbers[file.location], file.name) for file in records.files}
+    spelt = [(own, *known[path]) for own, path in listed.select("_metadata.file_path", "path").collect()]
+    sources = job.spark.createDataFrame(spelt, "_path string, _source long, _file string")
+    return records._replace(frame=records.frame.join(F.broadcast(sources), "_path", "inner"))
+
+
+def _place() -> list[Column]:
+    return [F.col("_metadata.file_path").alias("_path"), F.col("_metadata.file_block_start").alias("_split")]
+
+
+def _read_parquet(job: Job, files: list[File]) -> Records:
     frame = job.spark.read.option("mergeSchema", len(files) > 1).parquet(*(literal(file.location) for file in files))
-    return Records(frame.select("*", *place, F.col("_metadata.row_index").alias("_order")), frame.columns, files, False)
+    return Records(
+        frame.select("*", *_place(), F.col("_metadata.row_index").alias("_order")), frame.columns, files, False
+    )
 
 
 def numbered(records: Records, rows: DataFrame) -> DataFrame:
@@ -61,11 +77,7 @@ def numbered(records: Records, rows: DataFrame) -> DataFrame:
     return rows.join(shifts, ["_file", "_split"], "inner").withColumn("position", F.format_string("row %d", row))
 
 
-def _read_text(job: Job, files: list[File], place: list[Column]) -> Records:
-    header = _header(job, files[0])
-    for file in files[1:]:
-        if _header(job, file) != header:
-            raise InputError(f"{file.name}: its header differs from that of {files[0].name}.")
+def _read_text(job: Job, files: list[File], header: str) -> Records:
     separator = max(",;\t|", key=header.count)
     names = [name.strip() for name in next(csv.reader([header], delimiter=separator))]
     names = [name if name and names.count(name) == 1 else f"{name} ({i + 1})" for i, name in enumerate(names)]
@@ -74,7 +86,7 @@ def _read_text(job: Job, files: list[File], place: list[Column]) -> Records:
         [literal(file.location) for file in files], schema, sep=separator, header=True, escape='"',
         columnNameOfCorruptRecord=MALFORMED, ignoreLeadingWhiteSpace=True, ignoreTrailingWhiteSpace=True,
     )  # fmt: skip
-    return Records(frame.select("*", *place, F.monotonically_increasing_id().alias("_order")), names, files, True)
+    return Records(frame.select("*", *_place(), F.monotonically_increasing_id().alias("_order")), names, files, True)
 
 
 def _header(job: Job, file: File) -> str:

@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from jobs.job import Job
+from jobs.sources.osm_changes import with_edits
 from jobs.sources.pbf import check_whole
 from jobs.storage import File, literal
 from udfs.network.tags import ACCESS_KEYS, KEYS
@@ -19,13 +20,14 @@ PASSABLE = ("toll_booth", "border_control", "cattle_grid", "entrance", "height_r
 OPEN = ("yes", "permissive", "designated")
 
 
-def read_ways(job: Job, files: list[File]) -> DataFrame:
+def read_ways(job: Job, files: list[File], edits: DataFrame | None = None) -> DataFrame:
     """The roads' `way_id`, `tags`, `restrictions` and `nodes`, from one scan of the files.
 
     Nodes, the uses of nodes by ways, and restrictions become rows of one shape. A window over each node gives every
     use its position, and grouping by way puts them together again.
     """
     elements = job.spark.read.format("osmpbf").load([literal(_as_pbf(job, file)) for file in files])
+    elements = elements if edits is None else with_edits(elements, edits)
     is_road = _tag("highway").isin(*job.settings.network.classes) & ~_tag("area").eqNullSafe("yes")
     kind = F.col("kind")
     parts = (

@@ -1,71 +1,80 @@
-"""GPS as cleaned pieces of trips. Fixes are bundled by trip before they are shuffled, so few rows move."""
+"""GPS files as bundles of fixes, and bundles as cleaned pieces of trips. Fixes are bundled before any shuffle."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import NamedTuple
 
 import pyarrow as pa
-from pyspark import AccumulatorParam, TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from conf.errors import InputError
 from conf.tables import REJECTS
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.sources.faults import blaming
 from jobs.sources.gps import read_fixes, rejects_of
 from jobs.sources.gps_files import read_records
+from jobs.storage import File
 from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, spread_out
 from udfs.arrays import in_chunks
-from udfs.matching.pieces import BUNDLES, PIECES, bundle, cut_pieces, whole_trips
-
-Counts = dict[int, tuple[int, int]]
-
-
-class _BySplit(AccumulatorParam[Counts]):
-    """Each split's records and fixes. A split that Spark reads again is counted once."""
-
-    def zero(self, _: Counts) -> Counts:
-        return {}
-
-    def addInPlace(self, total: Counts, more: Counts) -> Counts:  # noqa: N802
-        total.update(more)
-        return total
+from udfs.matching.bundles import BUNDLES, bundle, whole_trips
+from udfs.matching.pieces import PIECES, cut_pieces
 
 
-def read_pieces(job: Job) -> tuple[DataFrame, Table, int]:
-    """The pieces, the rejects and the number of records."""
-    source, cleaning = job.inputs["gps"], job.settings.cleaning
-    seen = job.spark.sparkContext.accumulator(Counts(), _BySplit())
+class Delivery(NamedTuple):
+    """The kept bundles of some files, and their kept rejects if they have any."""
+
+    bundles: str
+    rejects: str | None
+
+
+def read_bundles(job: Job, files: Mapping[int, File], screen: Callable[[DataFrame], DataFrame]) -> Delivery:
+    """Read files, each with the number of its `source`. `screen` may give more records a reason for being no fix."""
+    unused = job.spark.sparkContext.accumulator(0)
 
     def bundles(batches: Iterable[pa.RecordBatch]) -> Batches:
-        read = used = 0
         for rows in in_chunks(batches, CHUNK_BYTES):
             good = rows.filter(rows["is_fix"])
-            read, used = read + len(rows), used + len(good)
+            unused.add(len(rows) - len(good))
             yield from bundle(good).to_batches()
-        seen.add({TaskContext.get().partitionId(): (read, used)})  # type: ignore[union-attr]
+
+    with blaming(job.inputs["gps"], "GPS"):
+        groups = [(records, screen(read_fixes(job, records))) for records in read_records(job, files)]
+        check_trip_types([(records.files[0].name, fixes) for records, fixes in groups])
+        columns = ("trip_id", "source", "time", "lon", "lat", "accuracy_m", F.isnull("reason").alias("is_fix"))
+        flagged = reduce(DataFrame.union, (fixes.select(*columns) for _, fixes in groups))
+        kept = job.keep(flagged.mapInArrow(bundles, from_arrow_schema(with_trip(flagged, BUNDLES))), **LARGE_VALUES)
+    rejects = reduce(DataFrame.union, (rejects_of(records, fixes) for records, fixes in groups))
+    return Delivery(kept, job.keep(rejects) if unused.value else None)
+
+
+def check_trip_types(named: list[tuple[str, DataFrame]]) -> None:
+    """Refuse to guess whether the trip 7 of one file is the trip '007' of another."""
+    kinds = [(name, rows.schema["trip_id"].dataType.simpleString()) for name, rows in named]
+    for name, kind in kinds:
+        if kind != kinds[0][1]:
+            raise InputError(
+                f"{name}: its trip ids are of the type {kind}, and those in {kinds[0][0]} of the type {kinds[0][1]}. "
+                "Save them alike; in a CSV file they are text."
+            )
+
+
+def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
+    """The pieces of whole trips."""
+    cleaning = job.settings.cleaning
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
         for trips in whole_trips(batches):
             yield from cut_pieces(trips, cleaning).to_batches()
 
-    with blaming(source, "Parquet"):
-        records = read_records(job)
-    fixes = read_fixes(job, records)
-    flagged = fixes.select("trip_id", "time", "lon", "lat", "accuracy_m", F.isnull("reason").alias("is_fix"))
-    bundled = flagged.mapInArrow(bundles, from_arrow_schema(with_trip(fixes, BUNDLES)))
-    by_trip = spread_out(job, bundled, "trip_id").sortWithinPartitions("trip_id")
-    with blaming(source, records.form):
-        pieces = job.store(by_trip.mapInArrow(cut, from_arrow_schema(with_trip(fixes, PIECES))), **LARGE_VALUES)
-    read, used = (sum(counts[part] for counts in seen.value.values()) for part in range(2))
-    if not read:
-        raise InputError(f"{source}: it holds no fixes.")
-    if not used:
-        why = fixes.select("reason").head(1)[0][0]
-        raise InputError(f"{source}: none of its {read:,} records can be read; the first fails as {why}.")
-    if read == used:
-        return pieces, Table(job.spark.createDataFrame(REJECTS.empty_table()), 0), read
-    return pieces, job.counted(rejects_of(records, fixes)), read
+    by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
+    return job.store(by_trip.mapInArrow(cut, from_arrow_schema(with_trip(bundles, PIECES))), **LARGE_VALUES)
+
+
+def no_rejects(job: Job) -> DataFrame:
+    """An empty table of them."""
+    return job.spark.createDataFrame(REJECTS.empty_table())
 
 
 def with_trip(rows: DataFrame, schema: pa.Schema) -> pa.Schema:

@@ -6,11 +6,10 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from conf.settings import Settings
 from conf.tables import ID, JUNCTIONS
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.tasks import batched_udf, by_cell
-from models.folder import Arrays, Model, load_model
+from models.folder import Arrays, Model
 from udfs.junctions import candidates, ramps
 from udfs.junctions.stack import classify
 from udfs.multilane.carriageways import HALO_M
@@ -20,7 +19,7 @@ MIN_REAL = 0.5
 
 def run(job: Job, inputs: Inputs) -> Result:
     """Find the candidates, and keep those that the stack takes for interchanges."""
-    model = load_model("junctions", job.settings.junctions.model)
+    model = job.model("junctions")
     return Result({"junctions": name_patterns(job, find_candidates(job, inputs["segments"], model.arrays), model)})
 
 
@@ -55,9 +54,6 @@ def name_patterns(job: Job, found: Table, model: Model) -> Table:
     return job.counted(named.where(F.col("real") >= MIN_REAL).select(*JUNCTIONS.names, "cell"))
 
 
-def models(settings: Settings) -> dict[str, str]:
-    """The version of the model that the settings name."""
-    return {"junctions": load_model("junctions", settings.junctions.model).version}
-
-
-STAGE = Stage("junctions", ("segments",), ("junctions",), writes=("junctions",), run=run, models=models)
+STAGE = Stage(
+    "junctions", ("segments",), ("junctions",), writes=("junctions",), run=run, models=model_version("junctions")
+)

@@ -1,6 +1,8 @@
 """GPS matched to the roads: `matched_points` and `traversals`. The same pass finds the lane changes."""
 
 import math
+from collections import Counter
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
@@ -9,43 +11,77 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from conf.errors import InputError
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
-from jobs.job import Inputs, Job, Result, Stage, Table
-from jobs.sources.trips import read_pieces, with_trip
+from jobs.job import Inputs, Job, Result, Stage, Stale, Table
+from jobs.matching.archive import Archive, fixes_in, updated_archive
+from jobs.matching.scope import reach_of_piece, trips_to_match
+from jobs.sources.trips import pieces_of, with_trip
 from jobs.tasks import Pass, cogrouped, even_tasks
 from udfs.matching import graph
 from udfs.matching.fixes import FIX
-from udfs.matching.task import OUTPUTS, match_task
+from udfs.matching.task import COUNTS, OUTPUTS, match_task
 from udfs.transport import in_id_order
 
-NEAR_M = 100  # a fix that is no key is placed within this of its keys' roads
+MANY_FIXES = 1000  # if none of this many new ones can be matched, that is a mistake in them
 
 
 def run(job: Job, inputs: Inputs) -> Result:
     """The shared pass's own tables."""
-    matched = shared_pass(job, inputs["segments"])
-    return Result({name: matched.tables[name] for name in (*STAGE.writes, "rejects")}, matched.counts, matched.notes)
+    matched = shared_pass(job, inputs["segments"], can_build_on=True)
+    return replace(matched, tables={name: matched.tables[name] for name in (*STAGE.writes, "rejects")})
 
 
-def shared_pass(job: Job, segments: Table) -> Result:
-    """Read, clean, match and stitch, once in a run."""
-    if "matching" not in job.shared_passes:
-        pieces, rejects, records = read_pieces(job)
-        result = _match(job, pieces, records - rejects.rows, segments)
-        _check_overlap(job, result, pieces, segments)
+def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
+    """Read, clean, match and stitch, once in a run: only what has changed, if the caller's tables can be built on."""
+    key = ("matching", can_build_on and job.past("matching").is_alike)
+    if key not in job.shared:
+        archive = updated_archive(job)
+        trips = trips_to_match(job, archive, segments.frame) if key[1] else None
+        bundles = archive.bundles if trips is None else archive.bundles.join(trips, "trip_id", "semi")
+        fixes = fixes_in(bundles)
+        job.size_shuffles(fixes / job.settings.partition.task_fixes)
+        pieces = pieces_of(job, bundles)
+        result = _match(job, pieces, fixes, segments)
+        if archive.counts["new_fixes"] >= (1 if trips is None else MANY_FIXES):
+            _check_overlap(job, result, pieces, segments)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
         if parts.rows:
             stitched = job.counted(_stitched(parts.frame))
             result.tables["traversals"] = Table(whole.frame.unionByName(stitched.frame), whole.rows + stitched.rows)
-        result.tables["rejects"], result.counts["fixes_read"] = rejects, records
-        job.shared_passes["matching"] = result
-    return job.shared_passes["matching"]
+        job.shared[key] = _with_other_trips(job, result, archive, trips)
+    return job.shared[key]
+
+
+def _with_other_trips(job: Job, result: Result, archive: Archive, trips: DataFrame | None) -> Result:
+    """Count the trips that stay as they are too, and say which of the lake's are stale."""
+    footprints, stale = result.tables["footprints"].frame.drop("cell"), None
+    counts = Counter({name: result.counts[name] for name in COUNTS})
+    matched_now = sum(count for name, count in counts.items() if name.startswith("fixes_"))
+    if trips is not None:
+        earlier = job.kept(job.past("matching").state["footprints"])
+        replaced, others = (earlier.join(trips, "trip_id", how) for how in ("semi", "anti"))
+        stale_trips = job.counted(replaced.groupBy("trip_id").agg(F.min("since").alias("since")))
+        since = stale_trips.frame.select(F.min("since")).collect()[0][0] or 0
+        stale, footprints = Stale(stale_trips, since), footprints.unionByName(others)
+        counts.update(
+            others.select(*(F.coalesce(F.sum(name), F.lit(0)).alias(name) for name in COUNTS)).collect()[0].asDict()
+        )
+    counts["fixes_read"] = archive.rejects.rows + sum(
+        count for name, count in counts.items() if name.startswith("fixes_")
+    )
+    counts.update(archive.counts, matched_in_this_run=matched_now)
+    state = {"archive": archive.state, "gathered": list(archive.state["sources"]), "footprints": job.keep(footprints)}
+    notes = [
+        *archive.notes,
+        *[f"{matched_now:,} fixes were matched in this run; the rest stayed as they were."] * bool(stale),
+    ]
+    return Result(result.tables | {"rejects": archive.rejects}, counts, notes, stale, state)
 
 
 def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
     """Give each task its pieces, and the segments that a search from them can reach."""
     settings, roads = job.settings, segments.frame.select(*graph.COLUMNS, "bbox")
     if fits_one_task(job, segments):
-        shares = job.cores * math.ceil(fixes / settings.partition.task_fixes / job.cores)
+        shares = job.cores * math.ceil((fixes + 1) / settings.partition.task_fixes / job.cores)
         tasks = even_tasks(job, shares)
         owners = pieces.withColumn(
             "task", F.get(F.lit(tasks), F.pmod(F.xxhash64("trip_id", "piece"), F.lit(shares)).cast("int"))
@@ -53,7 +89,7 @@ def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
         seen = roads.withColumn("task", F.explode(F.lit(tasks)))
     else:
         owners = assign_tasks(job, with_cell(pieces), F.length("fixes") / FIX.itemsize, settings.partition.task_fixes)
-        seen = neighbours(owners, F.col("reach_m") + 2 * settings.matching.radius_m + NEAR_M, roads, 0)
+        seen = neighbours(owners, reach_of_piece(job), roads, 0)
     step = Pass(job, {name: with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
     emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
 
@@ -105,5 +141,5 @@ def _check_overlap(job: Job, result: Result, pieces: DataFrame, segments: Table)
 
 STAGE = Stage(
     "matching", reads=("segments", "gps"), settings=("gps", "cleaning", "matching"),
-    writes=("matched_points", "traversals"), run=run,
+    writes=("matched_points", "traversals"), run=run, gathers="gps",
 )  # fmt: skip

@@ -3,17 +3,16 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from conf.settings import Settings
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.multilane.members import by_brgc, by_carriageways
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble, simplify
-from models.folder import Model, load_model
+from models.folder import Model
 
 
 def run(job: Job, inputs: Inputs) -> Result:
     """Classify the meshes, find each road's segments, assemble the roads and put their centre lines in."""
-    model, segments = load_model("multilane", job.settings.multilane.model), inputs["segments"].frame
+    model, segments = job.model("multilane"), inputs["segments"].frame
     classes = classify_meshes(job, inputs["meshes"], inputs["mesh_links"], model)
     assembled = assemble(job, segments, find_members(job, inputs, classes, model))
     simplified = simplify(job, segments, assembled)
@@ -32,12 +31,7 @@ def find_members(job: Job, inputs: Inputs, classes: Table, model: Model) -> Data
     return members.select("segment_id", "root", F.coalesce("as_ramp", "probability").alias("probability"))
 
 
-def models(settings: Settings) -> dict[str, str]:
-    """The version of the model that the settings name."""
-    return {"multilane": load_model("multilane", settings.multilane.model).version}
-
-
 STAGE = Stage(
     "multilane", reads=("segments", "meshes", "mesh_links", "junctions"), settings=("multilane", "brgc"),
-    writes=("mesh_classes", "multilane_roads", "simplified_segments"), run=run, models=models,
+    writes=("mesh_classes", "multilane_roads", "simplified_segments"), run=run, models=model_version("multilane"),
 )  # fmt: skip

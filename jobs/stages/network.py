@@ -12,6 +12,7 @@ from jobs.job import Inputs, Job, Result, Stage, Table
 from jobs.sources import layer_files, osm
 from jobs.sources.faults import blaming
 from jobs.sources.layers import read_lines
+from jobs.sources.osm_changes import gathered_edits
 from jobs.storage import File
 from jobs.tasks import by_cell, by_partition
 from udfs.network.driving_side import ACROSS_M, VOTES, links_and_votes
@@ -20,6 +21,7 @@ from udfs.network.ways import cut_ways
 
 VOTING_RESOLUTIONS = (5, 3, 1)  # a town, a province, a country
 MIN_LEAD = (30, 10, 3)  # a smaller area needs more evidence to overrule a larger one
+BYTES_PER_SHUFFLE = 4_000_000
 LINK_COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "oneway", "roundabout", "restrictions",
                 "geometry", "bbox", "cell")  # fmt: skip
 
@@ -33,6 +35,9 @@ def run(job: Job, _: Inputs) -> Result:
     if bool(osm_files) == bool(layers):
         endings = ", ".join(osm.ENDINGS + layer_files.ENDINGS)
         raise InputError(f"{source}: expected either OSM files or line layers, with names that end in {endings}.")
+    if layers and "changes" in job.inputs:
+        raise InputError(f"{source}: --changes applies to OSM files, and this is a line layer.")
+    job.size_shuffles(sum(file.size for file in files) / BYTES_PER_SHUFFLE)
     cut = _from_osm(job, osm_files) if osm_files else _from_layers(job, layers)
     segments, rejects = cut.tables["segments"], cut.tables["rejects"]
     if not segments.rows:
@@ -48,14 +53,16 @@ def run(job: Job, _: Inputs) -> Result:
         "segment_links": linked.tables["segment_links"],
         "rejects": rejects,
     }
-    return Result(tables, cut.counts, cut.notes)
+    return Result(tables, cut.counts, cut.notes, state=cut.state)
 
 
 def _from_osm(job: Job, files: list[File]) -> Result:
     source = job.inputs["roads"]
+    edits, state, notes = gathered_edits(job)
     with blaming(source, "OSM PBF"):
-        ways = osm.read_ways(job, files)
-        return by_partition(job, ways, partial(cut_ways, source=source), {"segments": SEGMENTS, "rejects": REJECTS})
+        ways = osm.read_ways(job, files, edits)
+        cut = by_partition(job, ways, partial(cut_ways, source=source), {"segments": SEGMENTS, "rejects": REJECTS})
+    return Result(cut.tables, cut.counts, notes, state=state)
 
 
 def _from_layers(job: Job, files: list[File]) -> Result:
@@ -87,4 +94,6 @@ def _with_driving_side(job: Job, segments: DataFrame, votes: DataFrame) -> DataF
     return segments.select("*", town).join(sides, "town", "inner").drop("town")
 
 
-STAGE = Stage("network", reads=("roads",), settings=("network",), writes=("segments", "segment_links"), run=run)
+STAGE = Stage(
+    "network", reads=("roads",), settings=("network",), writes=("segments", "segment_links"), run=run, gathers="changes"
+)

@@ -1,6 +1,5 @@
 """The largest scale at which each segment is drawn."""
 
-import hashlib
 from pathlib import Path
 
 from pyspark.sql import DataFrame
@@ -8,15 +7,14 @@ from pyspark.sql import functions as F
 
 from conf.classes import NOT_FOR_CARS, RANKS
 from conf.errors import InputError, unknown_name
-from conf.settings import Settings
 from jobs.job import Inputs, Job, Result, Stage, Table
-from jobs.locations import check_input
-from jobs.selection.marks import read_marks, with_marks
+from jobs.locations import qualified
+from jobs.selection.marks import read_locks, with_marks
 from jobs.selection.repairing import locked, repaired
 from jobs.selection.roads import with_strokes
 from jobs.selection.scales import by_square_root_law, selection_table, source_scales
 from jobs.selection.scoring import with_levels
-from models.folder import Model, load_model
+from models.folder import Model
 from models.selection.design import DEFAULT, Design
 
 MAX_NAMED = 12
@@ -24,9 +22,8 @@ MAX_NAMED = 12
 
 def run(job: Job, inputs: Inputs) -> Result:
     """Group the segments into strokes, score them, and repair the network."""
-    settings = job.settings.selection
-    roads = with_marks(job, with_strokes(job, inputs), [read_marks(Path(settings.locks))] if settings.locks else [])
-    return select(job, roads, inputs["meshes"].frame, load_model("selection", settings.model))
+    roads = with_marks(job, with_strokes(job, inputs), read_locks(job))
+    return select(job, roads, inputs["meshes"].frame, job.model("selection"))
 
 
 def select(job: Job, roads: Table, meshes: DataFrame, model: Model) -> Result:
@@ -73,10 +70,9 @@ def _notes_on_classes(design: Design, model: Model, classes: dict[str | None, tu
     return notes
 
 
-def models(settings: Settings) -> dict[str, str]:
+def models(job: Job) -> dict[str, str]:
     """The versions of the model and of the locks that the settings name."""
-    chosen = settings.selection
-    model = load_model("selection", chosen.model)
+    chosen, model = job.settings.selection, job.model("selection")
     if chosen.method not in model.card["thresholds"]:
         raise InputError(
             f"The selection model has no '{chosen.method}'. Train one with --set training.methods={chosen.method}."
@@ -85,12 +81,10 @@ def models(settings: Settings) -> dict[str, str]:
         raise InputError(
             "selection.quotas is for the paper's methods, such as selection.method=han, with no source_scale."
         )
-    if not chosen.locks:
-        return {"selection": model.version}
-    check_input(chosen.locks)
-    marks = read_marks(Path(chosen.locks))
-    content = (marks.to_wkb() if "geometry" in marks and hasattr(marks, "to_wkb") else marks).to_csv().encode()
-    return {"selection": model.version, "locks": hashlib.sha256(content).hexdigest()[:16]}
+    locks = (
+        job.storage.digests(job.storage.namesakes(qualified(chosen.locks))) if read_locks(job) and chosen.locks else {}
+    )
+    return {"selection": model.version, **{f"locks{Path(file.name).suffix}": d[:16] for file, d in locks.items()}}
 
 
 STAGE = Stage(

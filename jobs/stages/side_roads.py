@@ -5,14 +5,13 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from conf.settings import Settings
 from conf.tables import ACCESS_POINTS, SIDE_ROADS
 from jobs.cells import with_cell
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
 from jobs.tasks import batched_udf
-from models.folder import Model, load_model
+from models.folder import Model
 from udfs.forest import forest_probability
 
 
@@ -21,7 +20,7 @@ def run(job: Job, inputs: Inputs) -> Result:
     settings = job.settings.side_roads
     pooled = pool(job, inputs["deviations"], inputs["traversals"].frame)
     candidates = section_candidates(job, inputs) if settings.method == "srdet" else pooled["candidates"]
-    found = choose(job, candidates.frame, load_model("side-roads", settings.model), settings.method)
+    found = choose(job, candidates.frame, job.model("side-roads"), settings.method)
     return Result({**found, "map_issues": pooled["map_issues"]})
 
 
@@ -51,12 +50,8 @@ def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[s
     }
 
 
-def models(settings: Settings) -> dict[str, str]:
-    """The version of the model that the settings name."""
-    return {"side-roads": load_model("side-roads", settings.side_roads.model).version}
-
-
 STAGE = Stage(
     "side-roads", reads=("segments", "matched_points", "traversals", "lane_changes", "deviations"),
-    settings=("side_roads",), writes=("access_points", "side_roads", "map_issues"), run=run, models=models,
+    settings=("side_roads",), writes=("access_points", "side_roads", "map_issues"), run=run,
+    models=model_version("side-roads"),
 )  # fmt: skip

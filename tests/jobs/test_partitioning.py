@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 import shapely
 
-from jobs.commands.export import open_table
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import write_osm
-from tests.helpers import drive, read, road, rows_of, run
+from tests.helpers import as_options, assert_same_lakes, drive, read, road, run
 
 FAR = [(x, 9000 + 400 * np.sin(x / 3000)) for x in range(-30_000, 30_001, 500)]
 BACK = [(x, y + 20) for x, y in reversed(FAR)]
@@ -35,23 +34,12 @@ def region(spark, tmp_path_factory, fleet):
     gps.iloc[::20_000, 2] = np.nan
     gps.to_csv(folder / "gps.csv", index=False)
 
-    def lake(name, *assignments):
-        settings = [word for assignment in assignments for word in ("--set", assignment)]
-        assert (
-            run(
-                "run",
-                "--roads",
-                folder / "roads.osm.pbf",
-                "--gps",
-                folder / "gps.csv",
-                "--lake",
-                folder / name,
-                *settings,
-            )
-            == 0
-        )
+    def lake(name, *assignments, roads="roads.osm.pbf", gps="gps.csv"):
+        inputs = ["--roads", folder / roads, "--gps", folder / gps]
+        assert run("run", *inputs, "--lake", folder / name, *as_options(assignments)) == 0
         return folder / name
 
+    write_osm(ways[:40] + [road((3e4, 3e4 + n), (31e3, 3e4 + n)) for n in range(3)] + ways[43:], folder / "old.osm.pbf")
     return lake, lake("whole")
 
 
@@ -59,20 +47,25 @@ def region(spark, tmp_path_factory, fleet):
     "assignments",
     [
         ["partition.h3_resolution=4", "partition.task_features=300", "partition.task_fixes=9000"],
-        ["partition.h3_resolution=6", "partition.split_bytes=700000"],
         ["partition.h3_resolution=7"],
     ],
     ids=lambda assignments: assignments[0],
 )
 def test_every_table_is_the_same_in_any_partition(region, assignments):
     lake, whole = region
-    split = lake(assignments[0], *assignments)
-    tables = {name for versions in read(whole, "runs")["table_versions"] for name, _ in versions}
-    assert {"segments", "mesh_classes", "lane_changes", "rejects"} < tables
-    for name in tables:
-        expected = rows_of(open_table(str(whole), name).to_table())
-        assert expected, name
-        assert rows_of(open_table(str(split), name).to_table()) == expected, name
+    assert_same_lakes(lake(assignments[0], *assignments), whole, all_filled=True)
+
+
+def test_a_lake_updated_to_a_new_extract_equals_one_built_from_nothing(region):
+    lake, whole = region
+    assignments = ["partition.h3_resolution=6", "partition.split_bytes=700000"]
+    lake("updated", *assignments, roads="old.osm.pbf")
+    updated = lake("updated", *assignments)
+    assert_same_lakes(updated, whole, all_filled=True)
+    counts = {row.stage: dict(row.counts) for row in read(updated, "runs").query("run == 2").itertuples()}
+    for stage in ("network", "meshes", "junctions", "multilane", "selection"):
+        assert 0 < counts[stage]["tasks_reused"] < counts[stage]["tasks"], stage
+    assert 0 < counts["matching"]["matched_in_this_run"] < counts["matching"]["fixes_matched"] + 1000
 
 
 def test_the_meshes_are_those_of_one_polygonize(region):

@@ -53,7 +53,13 @@ def test_tables_made_from_earlier_roads_are_not_exported(lake, tmp_path, capsys)
     write_osm(generate_town(seed=1), tmp_path / "new.osm.pbf")
     assert run("run", "--roads", tmp_path / "new.osm.pbf", "--lake", lake, "--only", "network") == 0
     assert run("export", "--lake", lake, "--to", tmp_path / "out") == 0
-    assert {path.stem for path in (tmp_path / "out").iterdir()} == {"segments", "segment_links", "rejects", "runs"}
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == {
+        "segments",
+        "segment_links",
+        "rejects",
+        "changes",
+        "runs",
+    }
     assert run("export", "--lake", lake, "--to", tmp_path / "out", "--tables", "traversals") == 2
     assert "made from earlier roads" in capsys.readouterr().err
 

@@ -1,58 +1,29 @@
-"""From rows of fixes to pieces of trips, each small enough for one task.
+"""From bundles of fixes to pieces of trips, each small enough for one task.
 
 A piece owns its core. It also carries some fixes on either side, so that neighbouring pieces agree where they meet.
 """
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from conf.settings import Cleaning
 from conf.tables import BBOX, COUNT, FLAG, REAL
-from udfs.arrays import column, in_chunks, run_starts, spread, starts_of
+from udfs.arrays import column, run_starts, spread, starts_of
 from udfs.geometry.frames import apart_m
 from udfs.kernel import Array, kernel, lean_kernel
 from udfs.matching.cleaning import Limits, clean
-from udfs.matching.fixes import FIX, MATCHED, SECOND, from_bytes, to_bytes
+from udfs.matching.fixes import MATCHED, SECOND, from_bytes, to_bytes
 from udfs.matching.prices import MAX_STRAYS, reach_m
 
 MAX_EXTENT_DEG = 0.2
 MAX_FIXES = 20_000
 OVERLAP_M, OVERLAP_KEYS = 1000, 8
-CHUNK_BYTES = 64 << 20
 
-# Both follow `trip_id`.
-BUNDLES = pa.schema({"fixes": pa.binary()})
+# This follows `trip_id`.
 PIECES = pa.schema({
     "piece": COUNT, "is_whole": FLAG, "core_first": COUNT, "core_end": COUNT, "reach_m": REAL, "fixes": pa.binary(),
     "bbox": BBOX,
 })  # fmt: skip
-
-
-def bundle(rows: pa.Table) -> pa.Table:
-    """One row a trip, from rows of `trip_id`, `time` in microseconds, `lon`, `lat` and `accuracy_m`."""
-    trips = pc.dictionary_encode(rows["trip_id"].combine_chunks())
-    numbers = trips.indices.to_numpy()
-    order = np.argsort(numbers, kind="stable")
-    fixes = np.zeros(len(rows), FIX)
-    for name in ("time", "lon", "lat", "accuracy_m"):
-        fixes[name] = column(rows, name)[order]
-    return pa.table({"trip_id": trips.dictionary, "fixes": to_bytes(fixes, starts_of(np.bincount(numbers)))})
-
-
-def whole_trips(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Chunks of bundles, which arrive in order of trip, with no trip in two chunks."""
-    held = None
-    for chunk in in_chunks(batches, CHUNK_BYTES):
-        rows = chunk if held is None else pa.concat_tables([held, chunk])
-        last_trip = run_starts(column(rows, "trip_id"))[-2]
-        held = rows[last_trip:]
-        if last_trip:
-            yield rows[:last_trip]
-    if held is not None:
-        yield held
 
 
 def cut_pieces(bundles: pa.Table, cleaning: Cleaning) -> pa.Table:

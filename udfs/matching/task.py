@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from conf.settings import Matching, Settings
-from conf.tables import COUNT, DEVIATIONS, LANE_CHANGES, MATCHED_POINTS, TRAVERSALS
-from udfs.arrays import Tables, column, in_chunks, run_starts, spread
+from conf.tables import BBOX, COUNT, DEVIATIONS, ID, LANE_CHANGES, MATCHED_POINTS, REAL, TRAVERSALS
+from udfs.arrays import Tables, column, columns, in_chunks, run_starts, spread
 from udfs.deviations.table import find_deviations
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
@@ -18,11 +18,14 @@ from udfs.matching.matcher import Pieces, match_pieces
 from udfs.matching.prices import Costs
 
 CHUNK_BYTES = 32 << 20
+COUNTS = (*(f"fixes_{status}" for status in STATUSES), "matched_keys", "unusable_keys")
 
 # Each follows `trip_id`. The traversals of a trip that is in several pieces are `open` until they are stitched.
+# A piece's footprint tells a later run whether a change to the roads can touch it.
 OUTPUTS = {
     "matched_points": MATCHED_POINTS, "traversals": TRAVERSALS, "lane_changes": LANE_CHANGES, "deviations": DEVIATIONS,
     "open_traversals": TRAVERSALS.append(pa.field("piece", COUNT)),
+    "footprints": pa.schema({"bbox": BBOX, "reach_m": REAL, "since": ID, **dict.fromkeys(COUNTS, ID)}),
 }  # fmt: skip
 
 
@@ -90,15 +93,14 @@ def _match_chunk(rows: pa.Table, segments: pa.Table, graph: Graph, settings: Set
     changes = pa.table(described | on_segment(matches["edge"][middle], offset_m=matches["offset_m"][middle]))
     owners, deviations, is_usable = find_deviations(graph, ids, pieces.fixes, matches, legs, pieces.starts)
 
-    by_status, is_key = (
-        np.bincount(placed["status"], minlength=len(STATUSES)),
-        fixes["is_key"] & (placed["status"] == MATCHED),
-    )
-    counts = {f"fixes_{status}": [count] for status, count in zip(STATUSES, by_status, strict=True)}
-    counts |= {"matched_keys": [is_key.sum()], "unusable_keys": [(is_key & ~is_usable[core]).sum()]}
+    piece, is_key = piece_of(core), fixes["is_key"] & (placed["status"] == MATCHED)
+    by_status = np.bincount(placed["status"] * np.int64(len(rows)) + piece, minlength=len(STATUSES) * len(rows))
+    keys = [np.bincount(piece[chosen], minlength=len(rows)) for chosen in (is_key, is_key & ~is_usable[core])]
+    counts = dict(zip(COUNTS, [*by_status.reshape(len(STATUSES), -1), *keys], strict=True))
+    footprints = {**columns(rows, ("trip_id", "bbox", "reach_m")), "since": pieces.fixes["time"][pieces.starts[:-1]]}
     return {
         "matched_points": points, "traversals": traversals.filter(is_whole),
         "open_traversals": traversals.filter(~is_whole),
         "lane_changes": owned(middle, changes), "deviations": owned(owners, deviations),
-        "counts": pa.table(counts),
+        "footprints": pa.table(footprints | counts), "counts": pa.table(counts),
     }  # fmt: skip

@@ -1,36 +1,23 @@
 """The commands as users start them: in a process of their own, from a folder with its own `models.py` and `conf/`."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from jobs.commands.export import open_table
-from tests.helpers import read, rows_of
-
-BIN = Path(sys.executable).parent
-SUBMIT = Path(__file__).parents[3] / "jobs/submit.py"
+from tests.helpers import read
+from tests.processes import BIN, start
 
 
 @pytest.fixture
 def shell(tmp_path):
-    (tmp_path / "models.py").write_text("raise SystemExit('the wrong models.py')")
-    (tmp_path / "conf").mkdir()
-    (tmp_path / "conf/__init__.py").write_text("raise SystemExit('the wrong conf')")
+    def finished(program, *arguments, **environment):
+        process = start(tmp_path, BIN / program, *arguments, **environment)
+        output = process.communicate()
+        return subprocess.CompletedProcess(process.args, process.returncode, *output)
 
-    def start(program, *arguments, **environment):
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("PYSPARK", "ROADWRIGHT_LOG"))
-        }
-        path = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
-        command = [BIN / program, *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=tmp_path, env=inherited | path | environment, capture_output=True, text=True, check=False
-        )
-
-    return start
+    return finished
 
 
 def test_the_demo_fills_a_lake_quietly(shell, tmp_path):
@@ -39,25 +26,6 @@ def test_the_demo_fills_a_lake_quietly(shell, tmp_path):
     assert "WARN" not in done.stderr + done.stdout
     assert read(tmp_path / "demo-lake", "matched_points")["status"].eq("matched").mean() > 0.99
     assert list((tmp_path / "demo-lake/_logs").iterdir())
-
-
-def test_spark_submit_writes_the_same_tables(shell, tmp_path, town_files, town_lake):
-    arguments = [
-        "run",
-        "--roads",
-        town_files[0],
-        "--gps",
-        town_files[1],
-        "--lake",
-        "lake",
-        "--only",
-        "junctions,matching",
-    ]
-    done = shell("spark-submit", "--master", "local[2]", SUBMIT, *arguments)
-    assert done.returncode == 0, done.stdout + done.stderr
-    for name in ("segments", "junctions", "traversals"):
-        submitted, expected = (open_table(str(lake), name).to_table() for lake in (tmp_path / "lake", town_lake))
-        assert rows_of(submitted) == rows_of(expected)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ import pytest
 
 from conf.errors import InputError
 from conf.settings import load_settings
+from jobs.matching.archive import updated_archive
 from jobs.runner import open_job
-from jobs.sources.trips import read_pieces
+from jobs.sources.trips import pieces_of
 from tests.helpers import START, build, drive
 from udfs.matching.fixes import from_bytes
 
@@ -14,9 +15,14 @@ EPOCH = GPS["time"].astype("int64")
 
 def read_fixes(spark, path, *assignments):
     with open_job(spark, load_settings(None, assignments), {"gps": str(path)}, f"file:{path.parent}") as job:
-        pieces, rejects, records = read_pieces(job)
-        rows = pieces.toArrow()
-        return rows["trip_id"].to_pylist(), from_bytes(rows["fixes"])[0], rejects.frame.toArrow().to_pandas(), records
+        archive = updated_archive(job)
+        rows, rejects = pieces_of(job, archive.bundles).toArrow(), archive.rejects.frame.toArrow().to_pandas()
+        return (
+            rows["trip_id"].to_pylist(),
+            from_bytes(rows["fixes"])[0],
+            rejects,
+            archive.counts["new_fixes"] + len(rejects),
+        )
 
 
 FORMS = {

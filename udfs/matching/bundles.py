@@ -1,0 +1,54 @@
+"""Fixes bundled by trip and file. The lake keeps its GPS in this form."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conf.tables import ID
+from udfs.arrays import column, in_chunks, run_starts, starts_of
+from udfs.kernel import Array
+from udfs.matching.fixes import FIX, from_bytes, to_bytes
+
+CHUNK_BYTES = 64 << 20
+BUNDLES = pa.schema({"source": ID, "count": ID, "first": ID, "last": ID, "fixes": pa.binary()})  # after `trip_id`
+
+
+def bundle(rows: pa.Table) -> pa.Table:
+    """From rows of `trip_id`, `source`, `time` in microseconds, `lon`, `lat` and `accuracy_m`."""
+    trips, sources = (pc.dictionary_encode(rows[name].combine_chunks()) for name in ("trip_id", "source"))
+    keys = sources.indices.to_numpy().astype(np.int64) * len(trips.dictionary) + trips.indices.to_numpy()
+    order = np.argsort(keys, kind="stable")
+    fixes, starts = np.zeros(len(rows), FIX), run_starts(keys[order])
+    for name in ("time", "lon", "lat", "accuracy_m"):
+        fixes[name] = column(rows, name)[order]
+    return _described(rows.select(["trip_id", "source"]).take(order[starts[:-1]]), fixes, starts)
+
+
+def without_older(batches: Iterable[pa.RecordBatch], time: int) -> Iterator[pa.RecordBatch]:
+    """Bundles without their fixes from before a time."""
+    for bundles in in_chunks(batches, CHUNK_BYTES):
+        fixes, starts = from_bytes(bundles["fixes"])
+        stays = fixes["time"] >= time
+        counts = np.add.reduceat(stays, starts[:-1], dtype=np.int64)
+        left = bundles.select(["trip_id", "source"]).filter(counts > 0)
+        yield from _described(left, fixes[stays], starts_of(counts[counts > 0])).to_batches()
+
+
+def whole_trips(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Chunks of bundles, which arrive in order of trip, with no trip in two chunks."""
+    held = None
+    for chunk in in_chunks(batches, CHUNK_BYTES):
+        rows = chunk if held is None else pa.concat_tables([held, chunk])
+        last_trip = run_starts(column(rows, "trip_id"))[-2]
+        held = rows[last_trip:]
+        if last_trip:
+            yield rows[:last_trip]
+    if held is not None:
+        yield held
+
+
+def _described(keys: pa.Table, fixes: Array, starts: Array) -> pa.Table:
+    first, last = (each.reduceat(fixes["time"], starts[:-1]) for each in (np.minimum, np.maximum))
+    return pa.table([*keys.columns, np.diff(starts), first, last, to_bytes(fixes, starts)], ["trip_id", *BUNDLES.names])
