@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/roadwright demo
 
 test: horovod .venv/tools-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

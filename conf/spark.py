@@ -24,6 +24,7 @@ REQUIRED = {
 }
 
 DEFAULTS = {
+    "spark.sql.codegen.cache.maxEntries": "5000",  # Delta runs the same plans for every table
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
@@ -48,4 +49,4 @@ LOCAL = {
 }
 
 JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData")
-BRIEF_JVM = ("-XX:TieredStopAtLevel=1",)
+BRIEF_JVM = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=512m")

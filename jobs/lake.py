@@ -42,7 +42,8 @@ class Lake:
 
     def recorded(self, name: str) -> DataFrame:
         """A table's rows after the last finished run."""
-        return self.read(name, self.ledger.versions[name])
+        version = self.ledger.versions[name]
+        return self.read(name, None if version == self.version(name) else version)  # Delta caches only the newest
 
     def has_recorded(self, name: str) -> bool:
         """Whether the last finished run's version of a table is there. A user may have deleted the table."""
