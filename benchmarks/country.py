@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.harness import BIN, show
 from benchmarks.tiling import FOLDER, porto, write_day, write_edit, write_roads
-from jobs.commands.export import open_table
+from jobs.snapshot import open_table
 
 DAYS = (1, 1, 0.1)  # the share of the fleet that drives on each
 LAKE, ROADS, GPS = FOLDER / "lake", FOLDER / "roads", FOLDER / "gps"

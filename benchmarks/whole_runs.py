@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from benchmarks.harness import BIN, DATA, WORK, extract, fleet, show, timed
-from jobs.commands.export import open_table
+from jobs.snapshot import open_table
 
 SUBMIT = [
     BIN / "spark-submit",

@@ -1,11 +1,21 @@
 """Every setting, with its default. `docs/settings.md` describes them for users."""
 
 import tomllib
+import zoneinfo
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from conf.classes import RANKS
 from conf.errors import InputError, unknown_name
@@ -15,9 +25,23 @@ Names = Annotated[tuple[str, ...], _listed]
 _paired = BeforeValidator(
     lambda items: dict(item.rpartition(":")[::2] for item in items.split(",")) if isinstance(items, str) else items
 )
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
 Scale = Annotated[float, Field(ge=1000, le=100_000_000)]
 Selector = Literal["strokes", "han", "gat", "fastgtn", "mlp"]
 CELL_RESOLUTION = 9  # of the stored `cell` column
+
+
+def _has_area(bbox: tuple[float, ...]) -> tuple[float, ...]:
+    if bbox[0] == bbox[2] or bbox[1] >= bbox[3]:
+        raise ValueError("expected west, south, east and north, in that order")
+    return bbox
+
+
+def _is_zone(name: str) -> str:
+    if name not in zoneinfo.available_timezones():
+        raise ValueError("expected a name such as Europe/Lisbon")
+    return name
 
 
 class Section(BaseModel):
@@ -56,14 +80,29 @@ class Network(Section):
     driving_side: Literal["auto", "left", "right"] = "auto"
 
 
+class Area(Section):
+    """The part of the world that a run is limited to."""
+
+    bbox: Annotated[tuple[Longitude, Latitude, Longitude, Latitude], _listed, AfterValidator(_has_area)] | None = None
+    polygon: str | None = None
+
+
 class Gps(Section):
-    """Which columns hold what, where their names are not the usual ones."""
+    """What a GPS file does not say of itself."""
 
     trip_id: str | None = None
     time: str | None = None
     lon: str | None = None
     lat: str | None = None
+    points: str | None = None
     accuracy: str | None = None
+    columns: Names | None = None
+    encoding: str | None = None
+    crs: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    timezone: Annotated[str, AfterValidator(_is_zone)] | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
+    interval_s: PositiveFloat | None = None
 
 
 class Cleaning(Section):
@@ -170,6 +209,7 @@ class Settings(Section):
     spark: Spark = Spark()
     partition: Partition = Partition()
     network: Network = Network()
+    area: Area = Area()
     gps: Gps = Gps()
     cleaning: Cleaning = Cleaning()
     matching: Matching = Matching()
@@ -184,7 +224,7 @@ class Settings(Section):
     def locations(self) -> list[str]:
         """The files and folders that the settings name."""
         named = (self.junctions.model, self.multilane.model, self.selection.model, self.side_roads.model)
-        return list(filter(None, (*named, self.selection.locks)))
+        return list(filter(None, (*named, self.selection.locks, self.area.polygon)))
 
 
 def setting_names() -> list[str]:

@@ -19,6 +19,8 @@ REQUIRED = {
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.sql.variable.substitute": "false",  # a path in a statement stays as it is
     "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # the folder trip_id=007 is not trip 7
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.csv.parser.columnPruning.enabled": "false",  # or a line with too many fields goes unnoticed
     "spark.executorEnv.PYTHONSAFEPATH": "1",  # a `models.py` in the working folder must not hide ours
 }

@@ -10,6 +10,7 @@ FEATURES = {
     "multilane_roads": "road_id", "simplified_segments": "segment_id", "selection": "segment_id",
     "access_points": "access_point_id", "side_roads": "side_road_id", "map_issues": "issue_id",
 }  # fmt: skip
+FINDINGS = {name: FEATURES[name] for name in ("side_roads", "map_issues")}  # on which an editor gives verdicts
 TRIP_TIMES = {"matched_points": "time", "traversals": "entered_at", "lane_changes": "started_at", "deviations": "time"}
 
 ID, REAL, TEXT, FLAG, COUNT = pa.int64(), pa.float64(), pa.string(), pa.bool_(), pa.int32()
@@ -81,6 +82,7 @@ SIDE_ROADS = pa.schema({
     "apart_m": REAL, "speed_mps": REAL, "length_m": REAL, **GEOMETRY,
 })  # fmt: skip
 MAP_ISSUES = pa.schema({"issue_id": ID, "kind": TEXT, "segment_ids": IDS, "confidence": REAL, **EVIDENCE, **GEOMETRY})
+VERDICTS = pa.schema({"finding": TEXT, "kind": TEXT, "verdict": TEXT, **GEOMETRY})
 
 RUNS = pa.schema({
     "run": COUNT, "stage": TEXT, "started_at": TIME, "seconds": REAL, "inputs": TEXT, "settings": TEXT,

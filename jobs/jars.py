@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tempfile
+import zipfile
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -35,6 +36,15 @@ def load_jars(jvm: Jvm, wanted: Mapping[str, str], settings: Spark) -> list[Path
     if packages := missing():
         raise InputError(f"{folder or cache_folder() / 'jars'}: the jar {packages[0]} is missing or damaged.")
     return jars
+
+
+def missing_jars(folder: Path, wanted: Mapping[str, str]) -> list[str]:
+    """The jars whose classes no whole file in a folder holds, told with no JVM."""
+    held = set()
+    for jar in filter(zipfile.is_zipfile, folder.glob("*.jar")):
+        with zipfile.ZipFile(jar) as archive:
+            held |= {name for name in wanted if zipfile.Path(archive, name.replace(".", "/") + ".class").exists()}
+    return [jar for name, jar in wanted.items() if name not in held]
 
 
 def _resolve(jvm: Jvm, packages: list[str], mirror: str | None) -> list[Path]:

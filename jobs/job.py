@@ -56,7 +56,7 @@ class Past(NamedTuple):
     """A stage's last run. It `is_alike` if it had today's settings, models and code, and its tables can be built on.
 
     Of the stages that it read from, it `missed` those that ran without it. It `has_new_inputs` if any has run since.
-    `read` gives the tables that it read, as they were then, or None for one that has expired.
+    `read` gives the tables that it read, as they were then, and `own` those that it wrote; or None if they are gone.
     """
 
     state: Mapping[str, Any] = {}
@@ -64,6 +64,7 @@ class Past(NamedTuple):
     missed: Collection[str] = ()
     has_new_inputs: bool = False
     read: Callable[[str], DataFrame | None] = lambda _: None
+    own: Callable[[str], DataFrame | None] = lambda _: None
 
 
 class Erasure(NamedTuple):
@@ -123,7 +124,7 @@ class Job:
             if location.lower().endswith(SHAPEFILE_PARTS[0]):
                 found = [f for f in self.storage.namesakes(location) if f.name.lower().endswith(SHAPEFILE_PARTS)]
             else:
-                found = self.storage.files(location)
+                found = self.storage.matching(location)
                 found = [file for file in found if not file.name.lower().endswith(SIDE_FILES)] or found
             self.listings[name] = found
         if not any(file.size for file in self.listings[name]):

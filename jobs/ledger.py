@@ -1,10 +1,12 @@
 """What the `runs` table says about a lake. A run appends to it last, so it names only tables of finished runs."""
 
+import json
 from typing import Any
 
 import pyarrow as pa
 
 from conf.errors import InputError
+from conf.settings import Settings
 from conf.tables import LAKE_FORMAT
 
 Entry = dict[str, Any]
@@ -62,6 +64,12 @@ class Ledger:
             is_that_run = entry["fingerprint"] == wanted if entry["stage"] == writer else is_that_run
             found = entry["table_versions"].get(table, found) if is_that_run else found
         return None if found is None or self.has_expired(table, found) else found
+
+    def settings_of(self, stages: list[str], given: Settings) -> Settings:
+        """The settings with which some stages last ran, but for those that are given now."""
+        as_run = {key: value for name in stages for key, value in json.loads(self.latest[name]["settings"]).items()}
+        changed = given.model_dump(exclude_unset=True)
+        return Settings.model_validate({key: as_run.get(key, {}) | changed.get(key, {}) for key in {*as_run, *changed}})
 
     def has_expired(self, table: str, version: int) -> bool:
         """Whether that version's files are gone."""

@@ -1,7 +1,11 @@
 """What can be said of a path before Spark starts. A path with no scheme is a local one."""
 
+import glob
 import os
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -35,6 +39,8 @@ def check_input(location: str) -> int:
     path = local_path(location)
     if path is None:
         return 1 << 32
+    if not path.exists() and (matches := [m for m in glob.glob(str(path)) if is_data_file(Path(m).name)]):  # noqa: PTH207
+        return sum(map(check_input, matches))
     if not path.exists():
         raise InputError(f"{location}: there is no such file or folder.")
     if not os.access(path, os.R_OK):
@@ -65,6 +71,16 @@ def make_folder(path: Path) -> Path:
     if not os.access(path, os.W_OK):
         raise InputError(f"{path}: there is no permission to write there.")
     return path
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A place to write a file or a folder, which then takes the target's. A failure leaves the earlier one whole."""
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".draft-") as folder:
+        yield (draft := Path(folder, target.name))
+        if target.is_dir() or (target.exists() and draft.is_dir()):
+            target.rename(Path(folder, ".earlier"))
+        draft.replace(target)
 
 
 def log_file(lake: str | None = None) -> Path:

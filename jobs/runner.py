@@ -25,7 +25,7 @@ from jobs.storage import File, Storage
 
 Say = Callable[[str], None]
 SEGMENTS_PER_SHUFFLE = 100_000
-BY_CONTENT = {"model", "locks"}  # settings that name a file, whose version counts instead of its place
+BY_CONTENT = {"model", "locks", "polygon"}  # settings that name a file, whose version counts instead of its place
 
 
 @contextmanager
@@ -134,8 +134,11 @@ def _past(lake: Lake, stage: Stage, recipe: Entry, writer: Mapping[str, str]) ->
         then = ledger.version_read_by(stage.name, writer[name], name)
         return None if then is None else lake.read(name, then)
 
+    def own(name: str) -> DataFrame | None:
+        return lake.recorded(name) if lake.has_recorded(name) else None
+
     is_alike = all(map(lake.has_recorded, stage.writes)) and ledger.latest[stage.name]["recipe"] == recipe["recipe"]
-    return Past(lake.state(stage.name), is_alike, ledger.missed_by(stage.name), read=read)
+    return Past(lake.state(stage.name), is_alike, ledger.missed_by(stage.name), read=read, own=own)
 
 
 def _is_current(job: Job, lake: Lake, stage: Stage, entry: Entry) -> bool:

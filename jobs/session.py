@@ -59,7 +59,7 @@ def runs_locally(conf: SparkConf) -> bool:
 
 
 def _launch(settings: Spark, log: Path, brief: bool) -> Any:
-    _find_java()
+    find_java()
     if settings.master.startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -71,8 +71,8 @@ def _launch(settings: Spark, log: Path, brief: bool) -> Any:
         return launch_gateway(conf, {"stdout": noise, "stderr": noise})
 
 
-def _find_java() -> None:
-    """Use the Java that `make install` put beside Python, else the user's; and check that Spark runs on it."""
+def find_java() -> str:
+    """Use the Java that `make install` put beside Python, else the user's; check that Spark runs on it, and name it."""
     for own in (Path(sys.prefix, "jdk/lib/jvm"), Path(sys.prefix, "jdk")):
         if (own / "bin/java").exists():
             os.environ["JAVA_HOME"] = str(own)
@@ -86,6 +86,7 @@ def _find_java() -> None:
     version = re.search(r'version "(\d+)', banner)
     if not version or not 17 <= int(version[1]) <= 23:
         raise InputError(f"Spark needs Java 17 or 21, and {java} says: {banner.partition(chr(10))[0]}")
+    return f"{java} is version {version[1]}."
 
 
 def _send_log_to(jvm: Any, log: Path) -> None:

@@ -1,6 +1,7 @@
 """Files on any Hadoop file system."""
 
 import hashlib
+import json
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from conf.errors import InputError
@@ -49,6 +51,19 @@ class Storage:
         system, path = self._open(location)
         return self._below(system.listStatus(path) if system.exists(path) else ())
 
+    def matching(self, location: str) -> list[File]:
+        """The data files that a file, a folder or a glob names. A Delta table counts as one file."""
+        system, path = self._open(location)
+        if self.is_table(location):
+            log = self.files(f"{location}/_delta_log")
+            return [File(location, sum(file.size for file in log), max(file.modified_ms for file in log))]
+        return self.files(location) if system.exists(path) else self._below(system.globStatus(path) or ())
+
+    def is_table(self, location: str) -> bool:
+        """Whether it is a Delta table."""
+        system, log = self._open(f"{location}/_delta_log")
+        return system.isDirectory(log.getParent()) and system.exists(log)
+
     def namesakes(self, location: str) -> list[File]:
         """A file, and those whose names differ from its own only in their ending."""
         system, pattern = self._open(literal(location.rpartition(".")[0]) + ".*")
@@ -72,6 +87,8 @@ class Storage:
         """A hash of each file's bytes."""
 
         def digest(file: File) -> str:
+            if self.is_table(file.location):
+                return digest(max(f for f in self.files(f"{file.location}/_delta_log") if f.location.endswith(".json")))
             if path := local_path(file.location):
                 with path.open("rb") as stream:
                     return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -102,9 +119,9 @@ class Storage:
         system.delete(path, True)
 
     def upload(self, file: Path, location: str) -> None:
-        """Move a local file to where executors can read it."""
+        """Copy a local file to where executors can read it."""
         system, path = self._open(location)
-        system.moveFromLocalFile(self._open(f"file:{file}")[1], path)
+        system.copyFromLocalFile(False, True, self._open(f"file:{file}")[1], path)
 
     @contextmanager
     def local_copy(self, location: str) -> Iterator[Path]:
@@ -143,6 +160,25 @@ class Storage:
 
     def parquet_type(self, location: str, column: str) -> str:
         """How a Parquet file declares a column, which says more than Spark's schema does."""
-        footer = self._jvm.org.apache.parquet.hadoop.ParquetFileReader.readFooter(self._conf, self._open(location)[1])
-        schema = footer.getFileMetaData().getSchema()
-        return schema.getType(schema.getFieldIndex(column)).toString()
+        schema = self._footer(location).getSchema()
+        return (
+            schema.getType(schema.getFieldIndex(column)).toString().partition("{")[0]
+            if schema.containsField(column)
+            else ""
+        )
+
+    def parquet_form(self, file: File) -> tuple[str, str | None]:
+        """A Parquet file's schema; and, if it is GeoParquet, the coordinate system that it states."""
+        try:
+            footer = self._footer(file.location)
+        except Py4JJavaError as error:
+            raise InputError(
+                f"{file.name}: cannot be read as Parquet: it is cut short, damaged or of another format."
+            ) from error
+        geo = json.loads(footer.getKeyValueMetaData().get("geo") or "null")
+        crs = geo["columns"][geo["primary_column"]].get("crs") if geo else None
+        return footer.getSchema().toString(), json.dumps(crs) if isinstance(crs, dict) else crs
+
+    def _footer(self, location: str) -> Any:
+        reader = self._jvm.org.apache.parquet.hadoop.ParquetFileReader
+        return reader.readFooter(self._conf, self._open(location)[1]).getFileMetaData()

@@ -7,10 +7,10 @@ import shapely
 
 from conf.settings import load_settings
 from jobs.cli import main
-from jobs.commands.export import open_table
 from jobs.learning.regions import build_region
 from jobs.runner import open_job
 from jobs.simulation.ways import ORIGIN, Way, segments_of, to_lonlat
+from jobs.snapshot import open_table
 from udfs.geometry.frames import metres_per_degree
 from udfs.matching.bundles import bundle
 from udfs.matching.pieces import cut_pieces
@@ -52,7 +52,7 @@ def assert_same_lakes(lake, other, all_filled=False):
     assert names.keys() == others.keys() > {"segments", "traversals", "rejects"}
     for name in names.keys() - {"changes"}:
         found, expected = (open_table(str(each), name).to_table() for each in (lake, other))
-        assert len(expected) or not all_filled, name
+        assert len(expected) or not all_filled or name == "verdicts", name
         assert rows_of(found) == rows_of(expected), name
 
 

@@ -1,10 +1,10 @@
 """`roadwright demo`."""
 
-import sys
 from argparse import Namespace
 
 from conf.errors import InputError
 from conf.settings import load_settings
+from jobs.commands.report import write_report
 from jobs.commands.run import say, update_lake
 from jobs.locations import local_path, make_folder
 from jobs.simulation.fleet import Plan, simulate_fleet
@@ -13,7 +13,7 @@ from jobs.simulation.ways import segments_of, write_osm
 
 
 def main(options: Namespace) -> None:
-    """Generate a town and a fleet in the lake's `demo-input` folder, and run the job on them."""
+    """Generate a town and a fleet in the lake's `demo-input` folder, run the job on them, and show the map."""
     settings, lake = load_settings(options.config, options.set), local_path(options.lake)
     if lake is None:
         raise InputError(f"{options.lake}: the demo needs a local folder.")
@@ -25,4 +25,4 @@ def main(options: Namespace) -> None:
     write_osm(town, roads)
     simulate_fleet(segments_of(town), Plan()).gps.to_parquet(gps)
     update_lake(options.lake, {"roads": str(roads), "gps": str(gps)}, settings)
-    sys.stdout.write(f"Next: roadwright export --lake {options.lake} --to demo-export\n")
+    write_report(options.lake, is_opened=True)

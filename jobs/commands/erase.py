@@ -1,12 +1,12 @@
 """`roadwright erase`."""
 
-import json
 import sys
 from argparse import Namespace
 from datetime import UTC, datetime
 
 from conf.errors import InputError
-from conf.settings import Settings, load_settings
+from conf.settings import load_settings
+from jobs.commands.report import FOLDER
 from jobs.commands.run import say
 from jobs.opening import writing_to
 from jobs.stage_list import GPS_STAGES, load_stage
@@ -24,17 +24,11 @@ def main(options: Namespace) -> None:
 
         if not (stages := [name for name in GPS_STAGES if name in lake.ledger.latest]):
             raise InputError(f"{options.lake}: it holds no GPS.")
-        as_run = {
-            key: value for name in stages for key, value in json.loads(lake.ledger.latest[name]["settings"]).items()
-        }
-        changed = given.model_dump(exclude_unset=True)
-        settings = Settings.model_validate(
-            {key: as_run.get(key, {}) | changed.get(key, {}) for key in {*as_run, *changed}}
-        )
-        with open_job(lake.spark, settings, {}, lake.location) as job:
+        with open_job(lake.spark, lake.ledger.settings_of(stages, given), {}, lake.location) as job:
             job.erasure = Erasure(trips, before)
             counts = run_stages(job, lake, stages, say)[0]["counts"]
         expire_all_but_newest(lake, {"changes", *(table for name in stages for table in load_stage(name).writes)})
+        lake.storage.delete(f"{lake.location}/{FOLDER}")
     sys.stdout.write(
         f"{counts.get('erased_fixes', 0):,} fixes of {counts.get('erased_trips', 0):,} trips are erased.\n"
     )

@@ -28,9 +28,9 @@ def read_labels(path: Path) -> gpd.GeoDataFrame:
     try:
         layer = gpd.read_parquet(path) if path.suffix.lower() in PARQUET_ENDINGS else gpd.read_file(path)
     except (DataSourceError, DataLayerError, ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read as a layer of labels. {error}") from error
+        raise InputError(f"{path}: cannot be read as a layer. {error}") from error
     if not isinstance(layer, gpd.GeoDataFrame) or layer.crs is None:
-        raise InputError(f"{path}: labels need a geometry and a coordinate system.")
+        raise InputError(f"{path}: it needs a geometry and a coordinate system.")
     layer = layer[~(layer.geometry.isna() | layer.geometry.is_empty)].to_crs(4326)
     return gpd.GeoDataFrame(
         layer.drop(columns=layer.geometry.name).rename(columns=str.lower), geometry=layer.geometry.values

@@ -37,6 +37,7 @@ class Labelled(NamedTuple):
     lines: Lines
     segment_ids: Array
     points: gpd.GeoDataFrame
+    rejected: gpd.GeoDataFrame | None = None  # with verdicts, only these are known to be false
 
     def is_beside_label(self, rows: pa.Table) -> Array:
         """Whether most of each row's line runs by a true side road."""
@@ -46,7 +47,7 @@ class Labelled(NamedTuple):
 
 
 def load_fleets(job: Job, source: Source, seed: int) -> Iterator[Labelled]:
-    """The source's own fleet; or, if it has none, `training.fleets` simulated ones of mixed quality."""
+    """The source's own fleet; and, if it has none or only verdicts, simulated ones of mixed quality."""
     if bool(source.gps) != bool(source.labels):
         raise InputError("--gps and --labels go together. Without both, fleets are simulated.")
     given = read_labels(source.labels) if source.labels else None
@@ -69,8 +70,12 @@ def load_fleets(job: Job, source: Source, seed: int) -> Iterator[Labelled]:
         )
 
     if source.gps:
-        yield labelled(name, source.gps, given)
-        return
+        if "verdict" not in given:
+            yield labelled(name, source.gps, given)
+            return
+        judged = given[given["kind"] == "side_road"] if "kind" in given else given
+        is_real = judged["verdict"] == "accepted"
+        yield labelled(name, source.gps, judged[is_real])._replace(rejected=judged[~is_real])
     random = np.random.default_rng([job.settings.training.seed, seed])
     keeps_left = (column(segments, "driving_side") == "left").mean() > 0.5
     for number in range(job.settings.training.fleets):

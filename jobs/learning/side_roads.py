@@ -20,6 +20,7 @@ from models.scores import pair_up, rates
 from udfs.arrays import column, flatten, shapes_of
 from udfs.geometry.frames import on_sphere
 from udfs.kernel import Array
+from udfs.selection.overlap import lines_of
 from udfs.side_roads import candidates, srdet
 from udfs.transport import in_id_order
 
@@ -40,7 +41,11 @@ def examples_of(job: Job, fleet: Labelled, method: str) -> tuple[Array, Array]:
     row, segments = flatten(rows, "segment_ids")
     has_label = np.bincount(row, np.isin(segments, fleet.segment_ids), len(rows)) > 0
     features = flatten(rows, "features")[1].to_numpy().reshape(len(rows), len(FEATURES[method]))
-    return features, has_label if method == "srdet" else has_label & fleet.is_beside_label(rows)
+    labels = has_label if method == "srdet" else has_label & fleet.is_beside_label(rows)
+    if fleet.rejected is None:
+        return features, labels
+    is_judged = labels | fleet._replace(lines=lines_of(fleet.rejected.geometry.to_numpy())[0]).is_beside_label(rows)
+    return features[is_judged], labels[is_judged]
 
 
 def train(job: Job, options: Namespace) -> Model:
@@ -56,6 +61,7 @@ def train(job: Job, options: Namespace) -> Model:
             )
             for method, found in examples.items():
                 found.append(examples_of(job, fleet, method))
+            data[-1]["examples"] = len(examples["excursions"][-1][1])
     for method, found in examples.items():
         features, labels = (np.concatenate(parts) for parts in zip(*found, strict=True))
         if min(labels.sum(), (~labels).sum()) < FOLDS:

@@ -15,12 +15,14 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from jobs.job import Erasure, Job, State, Table
+from jobs.sources.gps import FATAL
 from jobs.sources.trips import check_trip_types, no_rejects, read_bundles
 from jobs.storage import File
 from jobs.tasks import LARGE_VALUES
 from udfs.matching.bundles import without_older
 
 ERASED = "it was erased"
+MIN_STEP_S = 0.004
 
 
 class Archive(NamedTuple):
@@ -76,28 +78,31 @@ class _Update:
             self._take_out(F.col("source").isin([_number(digest) for digest in revised]), 0, revised)
         sources |= {digest: each | {"reading": reading, "delivery": delivery.bundles} for digest, each in read.items()}
         self.state["deliveries"][delivery.bundles] = delivery.rejects
-        self.changed.append(bundles.select("trip_id"))
+        self.changed.append(_signed(bundles, 1))
         self.counts["new_fixes"] = sum(each["count"] for each in read.values())
 
     def _described(self, files: dict[str, File], bundles: DataFrame, rejects: DataFrame | None) -> dict[str, Any]:
-        """Each file's fixes and their times. A file of which nothing can be read is a mistake."""
-        totals = bundles.groupBy("source").agg(
-            F.sum("count").alias("count"), F.min("first").alias("first"), F.max("last").alias("last")
-        )
-        found = {row["source"]: row.asDict() for row in totals.collect()}
+        """Each file's fixes, and their first and last time."""
+        measures = F.sum("count").alias("count"), F.min("first").alias("first"), F.max("last").alias("last")
+        steps = F.sum(F.col("count") - 1).alias("steps"), F.sum((F.col("last") - F.col("first")) / 1e6).alias("seconds")
+        found = {row["source"]: row.asDict() for row in bundles.groupBy("source").agg(*measures, *steps).collect()}
         reasons = (
-            rejects.groupBy("source_number").agg(F.count("*"), F.mode("reason", True)).collect() if rejects else []
+            rejects.groupBy("source_number", "reason")
+            .agg(F.count("*"), F.min_by("position", F.struct(F.length("position"), "position")))
+            .collect()
+            if rejects
+            else []
         )
-        for number, count, reason in reasons:
-            if number not in found and reason != ERASED:
-                file = next(file for digest, file in files.items() if _number(digest) == number)
-                raise InputError(f"{file.name}: none of its {count:,} records can be read; most fail as {reason}.")
         if not found and not reasons and not self.state["sources"]:
             raise InputError(f"{self.job.inputs['gps']}: it holds no fixes.")
-        nothing = {"count": 0, "first": 0, "last": -1}
-        return {
-            digest: {"name": file.location, **found.get(_number(digest), nothing)} for digest, file in files.items()
-        }
+        described = {}
+        for digest, file in files.items():
+            own = found.get(_number(digest), {"count": 0, "first": 0, "last": -1, "steps": 0, "seconds": 0})
+            _check_file(
+                file, own, [tuple(row[1:]) for row in reasons if row[0] == _number(digest) and row[1] != ERASED]
+            )
+            described[digest] = {"name": file.location, **{name: own[name] for name in ("count", "first", "last")}}
+        return described
 
     def erase(self, erasure: Erasure) -> None:
         """Take out trips and old fixes, and remember to refuse them."""
@@ -123,7 +128,8 @@ class _Update:
         """Write anew each delivery that loses anything. Returns how many fixes went, and of how many trips."""
         job, deliveries, sources = self.job, self.state["deliveries"], self.state["sources"]
         is_hit, lost = is_gone | (F.col("first") < before), 0
-        hit = job.store(job.kept(*deliveries).where(is_hit).select("trip_id", "source").distinct())
+        gone = job.kept(*deliveries).where(is_hit)
+        hit = job.store(gone.select("trip_id", "source").distinct())
         numbers = {row[0] for row in hit.select("source").distinct().collect()} | {
             _number(digest) for digest in revised
         }
@@ -143,7 +149,7 @@ class _Update:
         self.state["deliveries"] = {
             n: r for n, r in deliveries.items() if n in {s["delivery"] for s in sources.values()}
         }
-        self.changed.append(hit.select("trip_id"))
+        self.changed.append(_signed(gone, -1))
         return lost, hit.select("trip_id").distinct().count()
 
     def finished(self) -> Archive:
@@ -152,13 +158,32 @@ class _Update:
         rejects = Table(no_rejects(job), 0)
         if names := list(filter(None, deliveries.values())):
             rejects = Table(job.kept(*names).drop("source_number"), job.kept(*names).count())
-        changed = reduce(DataFrame.union, self.changed) if self.changed else None
+        changed = None
+        if self.changed:  # a bundle that a revised file gives again is no change
+            balance = reduce(DataFrame.union, self.changed).groupBy("trip_id", "hash").agg(F.sum("sign").alias("sign"))
+            changed = balance.where(F.col("sign") != 0).select("trip_id")
         return Archive(job.kept(*deliveries), rejects, changed, self.state, self.counts, self.notes)
+
+
+def _check_file(file: File, fixes: dict[str, Any], faults: list[tuple[str, int, str]]) -> None:
+    """A few bad records go to `rejects`. Many show that the file is misread."""
+    for reason, count, position in sorted(faults, key=lambda fault: -fault[1]):
+        if reason in FATAL or (unread := sum(fault[1] for fault in faults)) > fixes["count"]:
+            unread = count if reason in FATAL else unread
+            raise InputError(f"{file.name}: {unread:,} of its records cannot be read. In {position}, {reason}.")
+    if fixes["steps"] >= 5 and 0 < fixes["seconds"] < MIN_STEP_S * fixes["steps"]:
+        raise InputError(
+            f"{file.name}: its fixes are only milliseconds apart. Set gps.time_unit, to excel if they count days."
+        )
 
 
 def fixes_in(bundles: DataFrame) -> int:
     """How many fixes some bundles hold."""
     return bundles.select(F.sum("count")).collect()[0][0] or 0
+
+
+def _signed(bundles: DataFrame, sign: int) -> DataFrame:
+    return bundles.select("trip_id", F.xxhash64("fixes").alias("hash"), F.lit(sign).alias("sign"))
 
 
 def _number(digest: str) -> int:

@@ -10,7 +10,7 @@ import osmium
 import pyarrow as pa
 
 from conf.tables import RESTRICTION, SEGMENTS
-from udfs.geometry.frames import moved
+from udfs.geometry.frames import moved, wrapped
 from udfs.kernel import Array
 from udfs.network.tags import KEYS
 from udfs.network.ways import cut_ways
@@ -28,7 +28,7 @@ class Way(NamedTuple):
 
 def to_lonlat(xy: Any, origin: tuple[float, float] = ORIGIN) -> Array:
     """Positions in metres as OSM would store them."""
-    return moved(np.array([origin]), np.asarray(xy, float)).round(7)
+    return wrapped(moved(np.array([origin]), np.asarray(xy, float))).round(7)
 
 
 def write_osm(ways: Sequence[Way], path: Path, origin: tuple[float, float] = ORIGIN) -> None:

@@ -9,6 +9,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
 from conf.errors import InputError
+from conf.limits import RECORD_BYTES
 
 READ_FAULTS = ("FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "is not a Parquet file", "PARQUET_TYPE_ILLEGAL",
                "CANNOT_MERGE_SCHEMAS", "UNABLE_TO_INFER_SCHEMA", "COLUMN_ALREADY_EXISTS",
@@ -22,6 +23,8 @@ def blaming(source: str, form: str) -> Iterator[None]:
         yield
     except (Py4JJavaError, PySparkException) as error:
         text = str(error)
+        if "Too many bytes before" in text:
+            raise InputError(f"{source}: a record is longer than {RECORD_BYTES >> 20} MB.") from error
         if not any(fault in text for fault in READ_FAULTS) or "OutOfMemoryError" in text:
             raise
         file = re.search(r"(?:reading file|footer for file:?) (?:file:(?://)?)?(\S+?)\.?(?:\s|$)", text)

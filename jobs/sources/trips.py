@@ -11,6 +11,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from conf.errors import InputError
 from conf.tables import REJECTS
+from jobs.area import area_of
 from jobs.job import Job
 from jobs.sources.faults import blaming
 from jobs.sources.gps import read_fixes, rejects_of
@@ -62,11 +63,11 @@ def check_trip_types(named: list[tuple[str, DataFrame]]) -> None:
 
 def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
     """The pieces of whole trips."""
-    cleaning = job.settings.cleaning
+    cleaning, area = job.settings.cleaning, area_of(job)
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
         for trips in whole_trips(batches):
-            yield from cut_pieces(trips, cleaning).to_batches()
+            yield from cut_pieces(trips, cleaning, area).to_batches()
 
     by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
     return job.store(by_trip.mapInArrow(cut, from_arrow_schema(with_trip(bundles, PIECES))), **LARGE_VALUES)

@@ -9,10 +9,11 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from conf.errors import InputError
+from jobs.area import area_version
 from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
 from jobs.job import Inputs, Job, Result, Stage, Stale, Table
 from jobs.matching.archive import Archive, fixes_in, updated_archive
+from jobs.matching.checks import check_overlap, check_shift, check_trip_sizes
 from jobs.matching.scope import reach_of_piece, trips_to_match
 from jobs.sources.trips import pieces_of, with_trip
 from jobs.tasks import Pass, cogrouped, even_tasks
@@ -38,11 +39,14 @@ def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
         trips = trips_to_match(job, archive, segments.frame) if key[1] else None
         bundles = archive.bundles if trips is None else archive.bundles.join(trips, "trip_id", "semi")
         fixes = fixes_in(bundles)
+        check_trip_sizes(bundles, fixes)
         job.size_shuffles(fixes / job.settings.partition.task_fixes)
         pieces = pieces_of(job, bundles)
         result = _match(job, pieces, fixes, segments)
+        if archive.counts["new_fixes"]:
+            check_shift(job, result.counts, pieces, segments.frame)
         if archive.counts["new_fixes"] >= (1 if trips is None else MANY_FIXES):
-            _check_overlap(job, result, pieces, segments)
+            check_overlap(job, result.counts, pieces, segments.frame)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
         if parts.rows:
             stitched = job.counted(_stitched(parts.frame))
@@ -120,26 +124,7 @@ def _stitched(parts: DataFrame) -> DataFrame:
     )  # fmt: skip
 
 
-def _check_overlap(job: Job, result: Result, pieces: DataFrame, segments: Table) -> None:
-    if result.counts["fixes_matched"]:
-        return
-    source = job.inputs["gps"]
-    if not result.counts["fixes_off_road"]:
-        status = max(result.counts, key=lambda name: result.counts[name] * name.startswith("fixes_")).removeprefix(
-            "fixes_"
-        )
-        raise InputError(f"{source}: cleaning left no fix to match; most are '{status}'. Check its trip ids and times.")
-
-    def middle(rows: DataFrame) -> str:
-        return "lon {:.1f}, lat {:.1f}".format(*rows.select(F.median("bbox.xmin"), F.median("bbox.ymin")).collect()[0])
-
-    raise InputError(
-        f"{source}: no fix lies near the roads of {job.inputs['roads']}. The fixes are around {middle(pieces)}, "
-        f"and the roads around {middle(segments.frame)}. Are lon and lat swapped?"
-    )
-
-
 STAGE = Stage(
-    "matching", reads=("segments", "gps"), settings=("gps", "cleaning", "matching"),
-    writes=("matched_points", "traversals"), run=run, gathers="gps",
+    "matching", reads=("segments", "gps"), settings=("area", "gps", "cleaning", "matching"),
+    writes=("matched_points", "traversals"), run=run, models=area_version, gathers="gps",
 )  # fmt: skip

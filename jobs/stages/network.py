@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from conf.tables import REJECTS, SEGMENT_LINKS, SEGMENTS
+from jobs.area import area_of, area_version
 from jobs.cells import ancestor
 from jobs.job import Inputs, Job, Result, Stage, Table
 from jobs.sources import layer_files, osm
@@ -40,6 +41,8 @@ def run(job: Job, _: Inputs) -> Result:
     job.size_shuffles(sum(file.size for file in files) / BYTES_PER_SHUFFLE)
     cut = _from_osm(job, osm_files) if osm_files else _from_layers(job, layers)
     segments, rejects = cut.tables["segments"], cut.tables["rejects"]
+    if not segments.rows and cut.counts["roads_outside"]:
+        raise InputError(f"{source}: none of its roads lies in the area. A bbox is west, south, east, north.")
     if not segments.rows:
         why = rejects.frame.first()["reason"] if rejects.rows else None  # type: ignore[index]
         raise InputError(f"{source}: it holds no road" + (f" that can be used; one fails as {why}." if why else "."))
@@ -47,7 +50,7 @@ def run(job: Job, _: Inputs) -> Result:
     ends = Table(segments.frame.select(*LINK_COLUMNS), segments.rows)
     linked = by_cell(job, ends, 2 * ACROSS_M, links_and_votes, {"segment_links": SEGMENT_LINKS, "votes": VOTES})
     sided = job.store(_with_driving_side(job, segments.frame, linked.tables["votes"].frame))
-    cut.counts["roads_used"] = cut.counts["roads_read"] - rejects.rows
+    cut.counts["roads_used"] = cut.counts["roads_read"] - cut.counts["roads_outside"] - rejects.rows
     tables = {
         "segments": Table(sided, segments.rows),
         "segment_links": linked.tables["segment_links"],
@@ -61,7 +64,9 @@ def _from_osm(job: Job, files: list[File]) -> Result:
     edits, state, notes = gathered_edits(job)
     with blaming(source, "OSM PBF"):
         ways = osm.read_ways(job, files, edits)
-        cut = by_partition(job, ways, partial(cut_ways, source=source), {"segments": SEGMENTS, "rejects": REJECTS})
+        cut = by_partition(
+            job, ways, partial(cut_ways, source=source, area=area_of(job)), {"segments": SEGMENTS, "rejects": REJECTS}
+        )
     return Result(cut.tables, cut.counts, notes, state=state)
 
 
@@ -69,12 +74,14 @@ def _from_layers(job: Job, files: list[File]) -> Result:
     snap_m, split = job.settings.network.snap_m, job.settings.network.split_crossings
     read = read_lines(job, files)
     lines = read.tables["lines"]
-    if split is None:
+    if split is None and not read.counts["overture"]:
         joins = by_cell(job, lines, snap_m, partial(count_joins, snap_m=snap_m), {"segments": SEGMENTS}).counts
         split = joins["crossings"] > joins["junctions"]
         if split:
             read.notes.append("The layer was never split, so its lines were joined at every crossing.")
-    cut = by_cell(job, lines, snap_m, partial(cut_layer, snap_m=snap_m, split_crossings=split), {"segments": SEGMENTS})
+    cut = by_cell(
+        job, lines, snap_m, partial(cut_layer, snap_m=snap_m, split_crossings=bool(split)), {"segments": SEGMENTS}
+    )
     return Result({"segments": cut.tables["segments"], "rejects": read.tables["rejects"]}, read.counts, read.notes)
 
 
@@ -95,5 +102,11 @@ def _with_driving_side(job: Job, segments: DataFrame, votes: DataFrame) -> DataF
 
 
 STAGE = Stage(
-    "network", reads=("roads",), settings=("network",), writes=("segments", "segment_links"), run=run, gathers="changes"
+    "network",
+    reads=("roads",),
+    settings=("network", "area"),
+    models=area_version,
+    writes=("segments", "segment_links"),
+    run=run,
+    gathers="changes",
 )

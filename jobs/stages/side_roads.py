@@ -10,18 +10,24 @@ from jobs.cells import with_cell
 from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
+from jobs.side_roads.verdicts import gathered_verdicts, verdict_table, without_rejected
 from jobs.tasks import batched_udf
 from models.folder import Model
 from udfs.forest import forest_probability
 
 
 def run(job: Job, inputs: Inputs) -> Result:
-    """Pool the deviations, and keep the candidates that the forest believes."""
+    """Pool the deviations, and keep the candidates that the forest believes and no editor has rejected."""
     settings = job.settings.side_roads
     pooled = pool(job, inputs["deviations"], inputs["traversals"].frame)
     candidates = section_candidates(job, inputs) if settings.method == "srdet" else pooled["candidates"]
-    found = choose(job, candidates.frame, job.model("side-roads"), settings.method)
-    return Result({**found, "map_issues": pooled["map_issues"]})
+    state, issues = gathered_verdicts(job), pooled["map_issues"]
+    verdicts = state["verdicts"]
+    found = choose(
+        job, without_rejected(candidates.frame, F.lit("side_road"), verdicts), job.model("side-roads"), settings.method
+    )
+    issues = job.counted(without_rejected(issues.frame, F.col("kind"), verdicts)) if verdicts else issues
+    return Result({**found, "map_issues": issues, "verdicts": verdict_table(job, verdicts)}, state=state)
 
 
 def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[str, Table]:
@@ -52,6 +58,7 @@ def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[s
 
 STAGE = Stage(
     "side-roads", reads=("segments", "matched_points", "traversals", "lane_changes", "deviations"),
-    settings=("side_roads",), writes=("access_points", "side_roads", "map_issues"), run=run,
+    settings=("side_roads",), writes=("access_points", "side_roads", "map_issues", "verdicts"), gathers="verdicts",
+    run=run,
     models=model_version("side-roads"),
 )  # fmt: skip

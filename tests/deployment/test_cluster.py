@@ -6,7 +6,7 @@ import psutil
 from pyarrow.fs import copy_files
 
 from conf.cache import cache_folder
-from jobs.commands.export import open_table
+from jobs.snapshot import open_table
 from models.folder import SHIPPED
 from tests.helpers import read, rows_of
 from tests.processes import wait_until

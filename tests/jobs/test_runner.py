@@ -65,8 +65,8 @@ def test_tables_made_from_earlier_roads_are_not_exported(lake, tmp_path, capsys)
 
 
 def test_an_export_is_geoparquet_and_a_large_one_is_a_folder(town_lake, tmp_path, monkeypatch):
-    monkeypatch.setattr("jobs.commands.export.PART_ROWS", 20_000)
-    monkeypatch.setattr("jobs.commands.export.GROUP_ROWS", 5000)
+    monkeypatch.setattr("jobs.exports.geoparquet.PART_ROWS", 20_000)
+    monkeypatch.setattr("jobs.exports.geoparquet.GROUP_ROWS", 5000)
     for _ in range(2):
         assert run("export", "--lake", town_lake, "--to", tmp_path, "--tables", "segments,matched_points") == 0
     segments = gpd.read_parquet(tmp_path / "segments.parquet", bbox=(9, 47, 9.01, 47.01))

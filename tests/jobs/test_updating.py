@@ -33,7 +33,9 @@ class EditedMap:
         retagged.tags |= {"oneway": "-1"}
         shortened.nodes = shortened.nodes[: max(2, len(shortened.nodes) // 2)]
         new = max(*self.ways, deleted.id) + 1
-        self.ways[new] = Way(id=new, version=0, nodes=[deleted.nodes[0], retagged.nodes[0]], tags={"highway": "service"})
+        self.ways[new] = Way(
+            id=new, version=0, nodes=[deleted.nodes[0], retagged.nodes[0]], tags={"highway": "service"}
+        )
         with osmium.SimpleWriter(path) as writer:
             for each in (moved, deleted, retagged, shortened, self.ways[new]):
                 each.version += 1

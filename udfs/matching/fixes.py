@@ -6,8 +6,18 @@ import pyarrow as pa
 from udfs.arrays import starts_of
 from udfs.kernel import Array
 
-STATUSES = ("matched", "inaccurate", "duplicate", "impossible_speed", "stay", "isolated", "stray", "off_road")
-MATCHED, INACCURATE, DUPLICATE, IMPOSSIBLE_SPEED, STAY, ISOLATED, STRAY, OFF_ROAD = range(len(STATUSES))
+STATUSES = (
+    "matched",
+    "inaccurate",
+    "duplicate",
+    "impossible_speed",
+    "stay",
+    "isolated",
+    "stray",
+    "off_road",
+    "outside",
+)
+MATCHED, INACCURATE, DUPLICATE, IMPOSSIBLE_SPEED, STAY, ISOLATED, STRAY, OFF_ROAD, OUTSIDE = range(len(STATUSES))
 
 # A run is a part of a trip with no gap. Only its key fixes, which lie some way apart, enter the Markov model.
 FIX = np.dtype([

@@ -5,6 +5,7 @@ A piece owns its core. It also carries some fixes on either side, so that neighb
 
 import numpy as np
 import pyarrow as pa
+import shapely
 
 from conf.settings import Cleaning
 from conf.tables import BBOX, COUNT, FLAG, REAL
@@ -12,7 +13,7 @@ from udfs.arrays import column, run_starts, spread, starts_of
 from udfs.geometry.frames import apart_m
 from udfs.kernel import Array, kernel, lean_kernel
 from udfs.matching.cleaning import Limits, clean
-from udfs.matching.fixes import MATCHED, SECOND, from_bytes, to_bytes
+from udfs.matching.fixes import MATCHED, OUTSIDE, SECOND, from_bytes, to_bytes
 from udfs.matching.prices import MAX_STRAYS, reach_m
 
 MAX_EXTENT_DEG = 0.2
@@ -26,13 +27,16 @@ PIECES = pa.schema({
 })  # fmt: skip
 
 
-def cut_pieces(bundles: pa.Table, cleaning: Cleaning) -> pa.Table:
+def cut_pieces(bundles: pa.Table, cleaning: Cleaning, area: shapely.Geometry | None = None) -> pa.Table:
     """The cleaned pieces of whole trips, given their bundles in order of trip."""
     fixes, starts = from_bytes(bundles["fixes"])
     trip_rows = run_starts(column(bundles, "trip_id"))
     starts = starts[trip_rows]
     _sort_trips(fixes, starts)
+    is_outside = slice(0) if area is None else ~shapely.intersects_xy(area, fixes["lon"], fixes["lat"])
+    fixes["accuracy_m"][is_outside] = np.inf  # so that cleaning passes over them
     clean(fixes, starts, Limits(**{name: float(limit) for name, limit in cleaning}))
+    fixes["status"][is_outside] = OUTSIDE
 
     cores = _core_starts(fixes, starts)
     trip = np.searchsorted(starts, cores[:-1], side="right") - 1

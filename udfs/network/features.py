@@ -8,18 +8,25 @@ import shapely
 from pyproj import Transformer
 
 from conf.tables import GEOMETRY, ID, ROAD_ATTRIBUTES
-from udfs.arrays import Tables, blanks, geometry_columns
+from udfs.arrays import Tables, blanks, geometry_columns, run_starts
 from udfs.geometry.ids import mix, snapped
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
+from udfs.network.antimeridian import with_cuts
 from udfs.network.tags import KEYS, road_attributes
 
 LINES = pa.schema({"line_id": ID, **ROAD_ATTRIBUTES, **GEOMETRY})
 CLASS_COLUMNS = ("highway", "class", "fclass")
-OFF_THE_GLOBE = "its coordinates are not on the globe"
+OFF_THE_GLOBE, OUTSIDE = "its coordinates are not on the globe", "it lies outside the area"
 
 
-def to_lines(features: pa.Table, wkb: Array, to_wgs84: Transformer, class_column: str | None) -> Tables:
+def to_lines(
+    features: pa.Table,
+    wkb: Array,
+    to_wgs84: Transformer,
+    class_column: str | None,
+    area: shapely.Geometry | None = None,
+) -> Tables:
     """The features' `lines`; and as `unused`, the row and the reason of each feature that gives none."""
     shapes = shapely.from_wkb(wkb, on_invalid="ignore")
     parts, row = shapely.get_parts(shapes, return_index=True)
@@ -32,8 +39,15 @@ def to_lines(features: pa.Table, wkb: Array, to_wgs84: Transformer, class_column
     lonlat = np.column_stack(to_wgs84.transform(*lines.lonlat.T))
     astray = np.bincount(lines.owner, ~(np.abs(lonlat) <= (180, 90)).all(axis=1), len(lines)) > 0
     reason[row[astray]] = OFF_THE_GLOBE
-    lines = Lines(snapped(lonlat), lines.starts).without_repeats()
+    lonlat, given = with_cuts(np.where(astray[lines.owner, None], 0, lonlat), lines.owner)
+    is_vertex, owner = ~np.isnan(lonlat[:, 0]), lines.owner[given]
+    starts = run_starts((owner + np.cumsum(~is_vertex))[is_vertex])
+    row, astray = row[owner[is_vertex][starts[:-1]]], astray[owner[is_vertex][starts[:-1]]]
+    lines = Lines(snapped(lonlat[is_vertex]), starts).without_repeats()
     usable = np.flatnonzero(~astray & (np.diff(lines.starts) > 1))
+    if area is not None:
+        reason[row[usable]] = OUTSIDE
+        usable = usable[shapely.intersects(area, lines.take(usable).shapes())]
     row = row[usable]
 
     attributes = pa.table(road_attributes(_tags(features, class_column))).take(row)

@@ -8,6 +8,7 @@ from udfs.geometry.ids import mix, position_ids
 from udfs.geometry.lines import Lines
 from udfs.geometry.noding import Insertions, Meetings, find_meetings, inserted, is_shared
 from udfs.kernel import Array
+from udfs.network.antimeridian import joined_across
 from udfs.network.ways import segment_table
 
 
@@ -31,15 +32,15 @@ def cut_layer(layer: pa.Table, snap_m: float, split_crossings: bool) -> Tables:
     """The segments of the owned lines, cut at shared vertices, at ends that touch, and perhaps at crossings."""
     lines = Lines.from_table(layer)
     meetings = find_meetings(lines, snap_m)
-    ends = Insertions(*(values[meetings.touch_is_end] for values in meetings.touches))
-    lines = inserted(lines, ends, *(_at_grade(layer, lines, meetings) if split_crossings else ()))
+    touching = Insertions(*(values[meetings.touch_is_end] for values in meetings.touches))
+    lines = inserted(lines, touching, *(_at_grade(layer, lines, meetings) if split_crossings else ()))
     firsts, lasts = lines.cuts(is_shared(lines))
     owned = column(layer, "owned")[lines.owner[firsts]]
     pieces = lines.between(firsts[owned], lasts[owned])[0]
     sources = layer.take(lines.owner[firsts[owned]])
     ids = mix(column(sources, "line_id"), pieces.ids())
-    nodes = position_ids(pieces.firsts), position_ids(pieces.lasts)
-    return {"segments": segment_table(pieces, sources, ids, nodes, np.zeros(len(ids), bool))}
+    starts, ends = (joined_across(places, position_ids(places)) for places in (pieces.firsts, pieces.lasts))
+    return {"segments": segment_table(pieces, sources, ids, (starts, ends), np.zeros(len(ids), bool))}
 
 
 def _at_grade(layer: pa.Table, lines: Lines, meetings: Meetings) -> tuple[Insertions, Insertions]:

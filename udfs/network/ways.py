@@ -2,12 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import shapely
 
 from conf.tables import ROAD_ATTRIBUTES
-from udfs.arrays import Tables, column, columns, flatten, geometry_columns, starts_of
+from udfs.arrays import Tables, column, columns, flatten, geometry_columns, shapes_of, starts_of
 from udfs.geometry.ids import mix, sequence_ids
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
+from udfs.network.antimeridian import joined_across, with_cuts
 from udfs.network.tags import road_attributes
 
 
@@ -20,18 +22,27 @@ def segment_table(lines: Lines, roads: pa.Table, ids: Array, ends: tuple[Array, 
     return table.take(np.unique(ids, return_index=True)[1])
 
 
-def cut_ways(ways: pa.Table, source: str) -> Tables:
+def cut_ways(ways: pa.Table, source: str, area: shapely.Geometry | None = None) -> Tables:
     """Segments and rejects from ways that have `tags` and list their `nodes` in order.
 
     1. A way is cut at every node that is used twice, and wherever a clipped extract lacks a node.
     2. A way that is driven against its nodes (`backward`) is turned round.
     3. A way that gives no segment is rejected.
+    4. A segment that does not touch the area is left out.
     """
     way, nodes = flatten(ways, "nodes")
     attributes = road_attributes(pa.Table.from_struct_array(ways["tags"]))
     ways = pa.table({**columns(ways, ("way_id", "restrictions")), **attributes})
     node, lon, lat, shared, barrier = (
         nodes.field(name).to_numpy(zero_copy_only=False) for name in ("node", "lon", "lat", "shared", "barrier")
+    )
+    lonlat, given = with_cuts(np.column_stack([lon, lat]), way)
+    (lon, lat), way, node, shared, barrier = (
+        lonlat.T,
+        way[given],
+        joined_across(lonlat, node[given]),
+        shared[given],
+        barrier[given],
     )
     located = ~np.isnan(lon)
     starts_run = np.ones(len(way), bool)
@@ -58,4 +69,11 @@ def cut_ways(ways: pa.Table, source: str) -> Tables:
         "position": [f"way {way_id}" for way_id in way_ids[unused]],
         "reason": np.where(clipped, "its nodes are missing from the extract", "it has fewer than two nodes"),
     })  # fmt: skip
-    return {"segments": segments, "rejects": rejects, "counts": pa.table({"roads_read": [len(ways)]})}
+    if area is not None:
+        segments = segments.filter(shapely.intersects(area, shapes_of(segments)))
+    outside = len(ways) - len(unused) - len(segments["way_id"].unique())
+    return {
+        "segments": segments,
+        "rejects": rejects,
+        "counts": pa.table({"roads_read": [len(ways)], "roads_outside": [outside]}),
+    }
