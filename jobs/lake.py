@@ -68,7 +68,8 @@ class Lake:
         if stale is None:
             # Statistics lie in the log, where no trip id or position may, since they would outlast an erasure.
             statistics = {"delta.dataSkippingStatsColumns": TRIP_TIMES[name]} if name in TRIP_TIMES else {}
-            writer.mode("overwrite").options(overwriteSchema="true", **statistics).save(f"{self.location}/{name}")
+            mode = "append" if self.version(name) is None else "overwrite"  # which would search a new table's log
+            writer.mode(mode).options(overwriteSchema="true", **statistics).save(f"{self.location}/{name}")
             return self.version(name)
         self.restore(name)
         if stale.trips.rows:

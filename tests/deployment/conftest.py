@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -97,7 +96,7 @@ def cluster(tmp_path_factory, store, packaged):
         no_home = {"HOME": "/dev/null", "XDG_CACHE_HOME": "", "ROADWRIGHT_CACHE": "", "TMPDIR": str(folder / "tmp")}
         for ui_port in ports[1:]:
             daemon("worker.Worker", ui_port, "--cores", 1, "--work-dir", folder / f"work-{ui_port}", master, **no_home)
-        wait_until(lambda: json.load(urllib.request.urlopen(f"http://127.0.0.1:{ports[0]}/json/"))["aliveworkers"] == 2)
+        wait_until(lambda: (folder / "daemons.log").read_text().count("Successfully registered with master") == 2)
 
         def submit(*arguments):
             settings = {

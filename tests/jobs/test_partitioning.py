@@ -39,7 +39,8 @@ def region(spark, tmp_path_factory, fleet):
         assert run("run", *inputs, "--lake", folder / name, *as_options(assignments)) == 0
         return folder / name
 
-    write_osm(ways[:40] + [road((3e4, 3e4 + n), (31e3, 3e4 + n)) for n in range(3)] + ways[43:], folder / "old.osm.pbf")
+    ways[40] = road(*ways[40].xy, highway="service", oneway="yes")
+    write_osm(ways[:-1], folder / "old.osm.pbf")
     return lake, lake("whole")
 
 
@@ -65,7 +66,7 @@ def test_a_lake_updated_to_a_new_extract_equals_one_built_from_nothing(region):
     counts = {row.stage: dict(row.counts) for row in read(updated, "runs").query("run == 2").itertuples()}
     for stage in ("network", "meshes", "junctions", "multilane", "selection"):
         assert 0 < counts[stage]["tasks_reused"] < counts[stage]["tasks"], stage
-    assert 0 < counts["matching"]["matched_in_this_run"] < counts["matching"]["fixes_matched"] + 1000
+    assert 0 < counts["matching"]["matched_in_this_run"] < len(read(updated, "matched_points"))
 
 
 def test_the_meshes_are_those_of_one_polygonize(region):

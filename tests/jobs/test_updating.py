@@ -50,7 +50,7 @@ class EditedMap:
 
 def last_counts(lake):
     runs = read(lake, "runs")
-    return {row.stage: dict(row.counts) for row in runs[runs["run"] == runs["run"].max()].itertuples()}
+    return {row.stage: dict(row.counts or ()) for row in runs[runs["run"] == runs["run"].max()].itertuples()}
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])

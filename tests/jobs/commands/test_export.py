@@ -13,7 +13,7 @@ from deltalake import DeltaTable
 from pmtiles.reader import MemorySource, Reader
 
 from conf.tables import PRIVATE
-from tests.helpers import read, run
+from tests.helpers import as_options, read, run
 
 
 def export(lake, folder, form, *more):
@@ -23,11 +23,18 @@ def export(lake, folder, form, *more):
 def test_other_readers_open_a_moved_lake_and_the_exports(town_lake, tmp_path):
     moved = shutil.copytree(town_lake, tmp_path / "moved")
     export(moved, tmp_path, "geoparquet")
-    versions = DeltaTable(moved / "runs").to_pandas().sort_values("run")["lake_versions"].iloc[-1]
+    versions = (
+        DeltaTable(moved / "runs")
+        .to_pyarrow_dataset()
+        .to_table()
+        .to_pandas()
+        .sort_values("run")["lake_versions"]
+        .iloc[-1]
+    )
     assert len(versions) > 15
     for name, version in versions:
-        rows = DeltaTable(moved / name, version).to_pyarrow_table()
-        assert duckdb.read_parquet(str(tmp_path / f"{name}.parquet")).count("*").fetchone() == (len(rows),)
+        rows = DeltaTable(moved / name, version).to_pyarrow_dataset().to_table()
+        assert duckdb.read_parquet(str(tmp_path / f"{name}.parquet")).count("*").fetchall() == [(len(rows),)]
         assert "geometry" not in rows.column_names or len(gpd.read_parquet(tmp_path / f"{name}.parquet")) == len(rows)
 
 
@@ -125,7 +132,13 @@ def test_a_rejected_finding_stays_hidden_and_verdicts_are_labels(lake, town_file
     )
 
     export(lake, tmp_path, "geoparquet", "--tables", "verdicts")
-    options = ["--labels", tmp_path / "verdicts.parquet", "--out", tmp_path / "model", "--set", "training.fleets=1"]
+    options = [
+        "--labels",
+        tmp_path / "verdicts.parquet",
+        "--out",
+        tmp_path / "model",
+        *as_options(["training.fleets=1", "training.seed=6"]),
+    ]
     assert run("train", "side-roads", *inputs, *options) == 0
     assert json.loads((tmp_path / "model/card.json").read_text())["data"][0]["examples"] == 2
 

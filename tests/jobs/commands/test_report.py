@@ -14,7 +14,7 @@ HOSTILE = "</script><script>window.hacked = 1</script><img src=x onerror='window
 def report(town_lake, tmp_path_factory):
     """Of the town, with every road given a name that is markup."""
     lake = shutil.copytree(town_lake, tmp_path_factory.mktemp("report") / "lake")
-    segments = DeltaTable(lake / "segments").to_pyarrow_table()
+    segments = DeltaTable(lake / "segments").to_pyarrow_dataset().to_table()
     shutil.rmtree(lake / "segments")
     write_deltalake(
         lake / "segments", segments.drop_columns("name").append_column("name", pa.repeat(HOSTILE, len(segments)))
