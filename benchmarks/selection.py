@@ -49,7 +49,7 @@ def task(
     pieces[~unseen].to_parquet(FOLDER / "known.parquet")
     roads, found = with_marks(job, region.roads, [read_marks(FOLDER / "known.parquet")] * is_partial), {}
     for method in methods:
-        settings = job.settings.model_copy(update={"selection": Selection(method=method, lock_scale=SCALE)})  # type: ignore[arg-type]
+        settings = job.settings.model_copy(update={"selection": Selection(method=method, lock_scale=SCALE)})
         table = in_id_order(
             select(replace(job, settings=settings), roads, region.meshes, model).tables["selection"].frame.toArrow()
         )

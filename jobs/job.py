@@ -147,7 +147,7 @@ class Job:
         folder = getattr(self.settings, kind.replace("-", "_")).model
         if (kind, folder) not in self.shared:
             with self.storage.local_folder(folder) if folder else nullcontext() as copy:
-                self.shared[kind, folder] = load_model(kind, copy and str(copy))
+                self.shared[kind, folder] = load_model(kind, str(copy) if copy else None)
         return self.shared[kind, folder]
 
     def new_location(self) -> str:

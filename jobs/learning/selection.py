@@ -41,7 +41,9 @@ def train(job: Job, options: Namespace) -> Model:
         regions.append(load_region(job, roads, options, scale))
         scale = regions[0].scale
     design = design_of(regions)
-    graphs = {method: graph_of(job, regions, method, design) for method in job.settings.training.methods}
+    graphs: dict[str, RoadGraph] = {
+        method: graph_of(job, regions, method, design) for method in job.settings.training.methods
+    }
     model = fit(job, regions, graphs, design, options)
     held_out = evaluate(job, model, Namespace(**vars(options) | {"roads": options.held_out}))
     return Model(model.card | {"held_out": held_out}, model.weights)

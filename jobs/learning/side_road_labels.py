@@ -69,7 +69,7 @@ def load_fleets(job: Job, source: Source, seed: int) -> Iterator[Labelled]:
             truth[dimensions == 0].explode(),
         )
 
-    if source.gps:
+    if source.gps and given is not None:
         if "verdict" not in given:
             yield labelled(name, source.gps, given)
             return

@@ -7,7 +7,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
@@ -56,9 +56,9 @@ def with_marks(job: Job, roads: Table, given: list[pd.DataFrame]) -> Table:
     )
 
 
-def whole_road() -> Window:
+def whole_road() -> WindowSpec:
     """A multilane road's segments, or any other segment alone."""
-    return Window.partitionBy(F.coalesce(F.nullif("road_id", F.lit(0)), "segment_id"))  # type: ignore[return-value]
+    return Window.partitionBy(F.coalesce(F.nullif("road_id", F.lit(0)), "segment_id"))
 
 
 def _marked(job: Job, roads: DataFrame, rows: pd.DataFrame) -> list[DataFrame]:

@@ -64,7 +64,7 @@ def locked(job: Job, level: Column) -> Column:
 
 
 def _whole_and_locked(job: Job) -> Column:
-    return locked(job, F.max(F.coalesce("level", F.lit(0.0))).over(whole_road()))  # type: ignore[arg-type]
+    return locked(job, F.max(F.coalesce("level", F.lit(0.0))).over(whole_road()))
 
 
 def _with_connectors(job: Job, rows: DataFrame, count: int) -> DataFrame:

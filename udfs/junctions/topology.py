@@ -67,7 +67,10 @@ def _bridges(scene: Scene, found: Found, is_round: Array) -> tuple[Array, Array]
     near = centres.sparse_distance_matrix(
         KDTree(on_sphere(scene.stations.lonlat[found.bridges[0]])), BRIDGES_M, output_type="ndarray"
     )
-    ramps, spans = scene.is_ramp[segments].sum(axis=0)[near["j"]], is_round[segments].any(axis=0)[near["j"]]
+    ramps, spans = (
+        scene.is_ramp[segments].sum(axis=0)[near["j"]],
+        is_round[segments].max(axis=0, initial=False)[near["j"]],
+    )
 
     def counted(*chosen: Array) -> Array:
         return np.column_stack([np.bincount(near["i"], each, centres.n) for each in chosen])

@@ -37,4 +37,4 @@ def steady_shift_m(lonlat: Array, roads: Lines, centre: Array) -> float | None:
 
 def _squares(lonlat: Array, centre: Array, reach_m: float) -> Array:
     edges = np.arange(-reach_m, reach_m + 1, SQUARE_M)
-    return 1.0 * (np.histogram2d(*offsets_m(centre, lonlat).T, bins=(edges, edges))[0] > 0)
+    return 1.0 * (np.histogramdd(offsets_m(centre, lonlat), (edges, edges))[0] > 0)

@@ -25,7 +25,7 @@ def is_overture(names: list[str]) -> bool:
 def as_tagged_lines(segments: pa.Table, geometry: str, classes: tuple[str, ...]) -> tuple[pa.Table, Array]:
     """Roads of some classes, cut wherever a rule starts or ends; and the row of each part. They meet at vertices."""
     present = [name for name in ("subtype", "class", "subclass", "names", *RULES) if name in segments.column_names]
-    parts, tags = [], []
+    parts, tags = list[tuple[int, float, float]](), list[dict[str, str | None]]()
     for row, segment in enumerate(segments.select(present).to_pylist()):
         cuts = sorted(
             {0, 1, *(at for name in RULES for rule in segment.get(name) or () for at in rule.get("between") or ())}

@@ -34,7 +34,10 @@ def settle_branches(seen: pa.Table) -> Tables:
     nodes, ends = np.unique([column(edges, f"{end}_node") for end in ENDS], return_inverse=True)
     count, levels, demand = len(nodes), column(edges, "level").copy(), np.zeros(len(nodes))
     np.maximum.at(demand, ends, np.array([column(edges, f"{end}_demand") for end in ENDS]))
-    piece, is_border = component_labels(*ends, count), np.isin(nodes, [column(others, f"{end}_node") for end in ENDS])
+    piece, is_border = (
+        component_labels(ends[0], ends[1], count),
+        np.isin(nodes, [column(others, f"{end}_node") for end in ENDS]),
+    )
     hearts, is_open = least_of_each(piece, -demand), np.bincount(piece, is_border)[piece] > 0
     order, parents, upward = _spanning_tree(ends, levels, hearts, count)
 

@@ -57,7 +57,7 @@ def isolated(ends: Array, road_ids: Array, lengths: Array, kept: Array) -> Array
     """The kept roads outside the longest kept network of their piece of the source. A multilane road is one road."""
     first = ends[0][np.unique(road_ids, return_index=True)[1]][np.unique(road_ids, return_inverse=True)[1]]
     one, other = np.r_[ends[0], ends[0]], np.r_[ends[1], np.where(road_ids, first, ends[0])]
-    piece = component_labels(*ends, ends.max() + 1)[ends[0]]
+    piece = component_labels(ends[0], ends[1], ends.max() + 1)[ends[0]]
     part = component_labels(one[np.tile(kept, 2)], other[np.tile(kept, 2)], ends.max() + 1)[ends[0]]
     longest = least_of_each(piece, -np.bincount(part, lengths * kept)[part] * kept)
     return kept & ~np.isin(part, part[longest])

@@ -45,7 +45,7 @@ def across_roundabouts(roads: pa.Table) -> pa.Table:
     """The roads, with all nodes of each roundabout made one. Its arms grow by the way to its middle."""
     nodes, ends = np.unique([column(roads, "from_node"), column(roads, "to_node")], return_inverse=True)
     is_ring, length_m = column(roads, "roundabout"), column(roads, "length_m")
-    merged = component_labels(*ends[:, is_ring], len(nodes))[ends]
+    merged = component_labels(ends[0, is_ring], ends[1, is_ring], len(nodes))[ends]
     ring_m = np.bincount(merged[0], length_m * is_ring, len(nodes))
     changed = {"from_node": merged[0], "to_node": merged[1], "length_m": length_m + ring_m[merged].sum(axis=0) / 2}
     return pa.table(columns(roads, roads.column_names) | changed)

@@ -48,7 +48,8 @@ function describe(finding) {
       describe(finding);
     },
   }, label));
-  byId("detail").replaceChildren(make("h3", {}, titleOf(finding)), make("p", {}, evidenceOf(finding)));
+  const close = make("button", { className: "close", ariaLabel: "Close", onclick: () => { byId("detail").hidden = true; } }, "×");
+  byId("detail").replaceChildren(close, make("h3", {}, titleOf(finding)), make("p", {}, evidenceOf(finding)));
   if (finding.across) {
     byId("detail").append(make("p", {}, `${count(finding.length_m)} m long, ${count(finding.apart_m)} m to the ${finding.side}. Fixes across the road:`), plotOf(finding));
   }
