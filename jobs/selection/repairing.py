@@ -19,7 +19,7 @@ CHANGES = dict.fromkeys(("trimmed", "raised"), repair.CHANGED)
 
 def repaired(job: Job, roads: DataFrame, count: int) -> DataFrame:
     """`segment_id` and `level`."""
-    rows = job.store(roads.select(*repair.COLUMNS, "road_id", "stroke_m").withColumn("level", _whole_and_locked(job)))
+    rows = job.store(roads.select(*repair.COLUMNS, "stroke_m").withColumn("level", _whole_and_locked(job)))
     rows = _with_connectors(job, rows, count)
     for max_level, floor in ROUNDS:
         seen = Table(rows.where((F.col("level") > floor) | F.col("is_connector")), count)

@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from jobs.components import components
 from jobs.job import Inputs, Job, Table
+from jobs.stages.junctions import ramps_of
 from jobs.tasks import by_cell
 from udfs.components import LINKS
 from udfs.selection.strokes import HALO_M, link_strokes
@@ -19,8 +20,8 @@ def with_strokes(job: Job, inputs: Inputs) -> Table:
     members = inputs["multilane_roads"].frame.select(
         F.explode("segment_ids").alias("segment_id"), "road_id", "carriageways", F.col("class").alias("road_class")
     )
-    ramps = inputs["junctions"].frame.select(F.explode("segment_ids").alias("segment_id"), F.lit(True).alias("is_ramp"))
-    joined = segments.frame.join(members, "segment_id", "left").join(ramps.distinct(), "segment_id", "left")
+    ramps = ramps_of(inputs["junctions"].frame).withColumn("is_ramp", F.lit(True))
+    joined = segments.frame.join(members, "segment_id", "left").join(ramps, "segment_id", "left")
     is_alone = F.isnull("road_id")
     roads = job.store(joined.select(
         *COLUMNS, F.coalesce("road_class", "class").alias("class"), F.coalesce("road_id", F.lit(0)).alias("road_id"),

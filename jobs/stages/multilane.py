@@ -7,6 +7,7 @@ from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.multilane.members import by_brgc, by_carriageways
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble, simplify
+from jobs.stages.junctions import ramps_of
 from models.folder import Model
 
 
@@ -22,13 +23,14 @@ def run(job: Job, inputs: Inputs) -> Result:
 
 
 def find_members(job: Job, inputs: Inputs, classes: Table, model: Model) -> DataFrame:
-    """Each road's segments. An interchange's ramps lend a road no confidence, so a pair of them is no road."""
+    """Each road's segments. What is made only of an interchange's ramps is no road."""
     if job.settings.multilane.method == "brgc":
         chosen = classes.frame.where(F.col("multilane_probability") >= 0.5)
         return by_brgc(job, inputs["segments"], inputs["meshes"].frame.join(chosen, "mesh_id", "semi"))
-    ramps = inputs["junctions"].frame.select(F.explode("segment_ids").alias("segment_id"), F.lit(0.0).alias("as_ramp"))
-    members = by_carriageways(job, inputs["segments"], model).join(ramps.distinct(), "segment_id", "left")
-    return members.select("segment_id", "root", F.coalesce("as_ramp", "probability").alias("probability"))
+    members = job.store(by_carriageways(job, inputs["segments"], model))
+    # Inferred ramps often run on into a true carriageway, so a road that has anything else is left as it is.
+    others = members.join(ramps_of(inputs["junctions"].frame), "segment_id", "anti")
+    return members.join(others.select("root"), "root", "semi")
 
 
 STAGE = Stage(

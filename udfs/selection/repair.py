@@ -19,7 +19,8 @@ from udfs.selection.strokes import HALO_M as RING_M
 from udfs.selection.strokes import across_roundabouts
 from udfs.selection.stubs import STUB_MM, trimmed
 
-COLUMNS = ("segment_id", "from_node", "to_node", "length_m", "roundabout", "is_connector", "stroke_id", "mark", "level",
+COLUMNS = ("segment_id", "from_node", "to_node", "length_m", "roundabout", "is_connector", "stroke_id", "road_id",
+           "mark", "level",
            "bbox", "cell")  # fmt: skip
 CHANGED = pa.schema({"segment_id": ID, "level": REAL})
 END_MM, END_DETOUR = 10.0, 1.3
@@ -44,7 +45,9 @@ def repair(roads: pa.Table, max_level: float) -> Tables:
     passable, raised = np.where(marks == DROP, -1.0, levels), np.zeros(len(roads))
     # A node is owned with its first segment.
     is_own = owned[graph.edges[graph.starts[:-1]] >> 1]
-    _bridge(graph, passable, column(roads, "stroke_id").copy(), is_own, metres_per_mm, raised)
+    # A multilane road is shown whole, which is too much for the sake of a short cut over a piece of it.
+    singles = graph._replace(length_m=np.where(column(roads, "road_id"), np.inf, graph.length_m))
+    _bridge(graph, singles, passable, column(roads, "stroke_id").copy(), is_own, metres_per_mm, raised)
     ids = column(roads, "segment_id")
     return {
         "trimmed": pa.table({"segment_id": ids, "level": levels}).filter(owned & (levels < before)),
@@ -53,7 +56,9 @@ def repair(roads: pa.Table, max_level: float) -> Tables:
 
 
 @kernel
-def _bridge(graph: Graph, levels: Array, strokes: Array, is_own: Array, metres_per_mm: float, raised: Array) -> None:
+def _bridge(
+    graph: Graph, singles: Graph, levels: Array, strokes: Array, is_own: Array, metres_per_mm: float, raised: Array
+) -> None:
     """Rules 2 and 3."""
     path, kept, count = new_tree(graph), new_tree(graph), len(graph.ids)
     tops = np.array([top_level(graph, levels, node) for node in range(count)])
@@ -64,8 +69,9 @@ def _bridge(graph: Graph, levels: Array, strokes: Array, is_own: Array, metres_p
                 continue
             source, mm = sources[node : node + 1], min(10 ** tops[node] / 1000, metres_per_mm)
             loose = _only_top(graph, levels, node)
+            ways = graph if loose >= 0 else singles
             reached = search(
-                graph, levels, path, source, Limits((END_MM if loose >= 0 else GAP_MM) * mm, 0.0, tops[node], PRICE)
+                ways, levels, path, source, Limits((END_MM if loose >= 0 else GAP_MM) * mm, 0.0, tops[node], PRICE)
             )
             if (tops[path.order[1:reached]] >= tops[node]).any():
                 near = search(graph, levels, kept, source, Limits(DETOUR_MM * mm, tops[node], np.inf, 0.0))

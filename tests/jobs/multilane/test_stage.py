@@ -4,7 +4,11 @@ import pandas as pd
 import pytest
 import shapely
 
+from conf.settings import Settings
+from jobs.job import Table
+from jobs.runner import open_job
 from jobs.simulation.ways import write_osm
+from jobs.stages.multilane import find_members
 from tests.helpers import build, dual, in_metres, read, road, rows_of
 from udfs.components import component_labels
 
@@ -88,3 +92,15 @@ def test_a_real_city_stays_connected_and_is_the_same_in_any_partition(spark, rea
     assert_connects_the_same(whole["segments"].to_pandas(), whole["simplified_segments"].to_pandas())
     for name in ("multilane_roads", "simplified_segments"):
         assert rows_of(split[name]) == rows_of(whole[name]), name
+
+
+def test_a_road_made_only_of_an_interchanges_ramps_is_dropped(spark, town_lake, tmp_path):
+    ramps, partly = (list(map(int, ids)) for ids in read(town_lake, "multilane_roads")["segment_ids"][:2])
+    inputs = {
+        "segments": Table(spark.read.format("delta").load(f"{town_lake}/segments"), 1000),
+        "junctions": Table(spark.createDataFrame([(ramps + partly[1:],)], "segment_ids array<long>"), 1),
+    }
+    with open_job(spark, Settings(), {}, f"file:{tmp_path}") as job:
+        members = set(find_members(job, inputs, None, job.model("multilane")).toPandas()["segment_id"])
+    assert set(partly) <= members
+    assert not set(ramps) & members
