@@ -58,7 +58,7 @@ def _compile_kernels(settings: Settings) -> None:
 
 
 def _compile_selection(segments: pa.Table) -> None:
-    numbers = dict.fromkeys(("mark", "stroke_id"), 0) | {"level": 5.0, "from_demand": 5.0, "to_demand": 5.0}
+    numbers = dict.fromkeys(("mark", "stroke_id", "road_id"), 0) | {"level": 5.0, "from_demand": 5.0, "to_demand": 5.0}
     for name, value in (numbers | {"is_connector": False}).items():
         segments = segments.append_column(name, pa.repeat(value, len(segments)))
     repair(segments, 5.0)

@@ -74,11 +74,7 @@ def rejects_of(records: Records, fixes: DataFrame) -> DataFrame:
 def _by_role(job: Job, records: Records) -> tuple[DataFrame, bool]:
     """One row a point, with columns named for their roles; and whether the points come from one column."""
     settings, source, schema = job.settings.gps, records.files[0].name, records.frame.schema
-    nested = [
-        name
-        for name in records.columns
-        if "struct" in schema[name].dataType.simpleString()[:12] and schema[name].dataType.typeName() == "array"
-    ]
+    nested = [name for name in records.columns if schema[name].dataType.simpleString().startswith("array<struct")]
     # Points that carry their own times need no column of them.
     has_inner_times = any("time" in schema[name].dataType.simpleString().lower() for name in nested)
     names = find_columns([*records.columns, *["time"] * has_inner_times], settings, source)
