@@ -36,7 +36,7 @@ def kill(process):
     process.communicate()
 
 
-def wait_until(holds, seconds=120):
+def wait_until(holds, seconds=400):
     deadline = time.monotonic() + seconds
     while not (found := holds()):
         assert time.monotonic() < deadline

@@ -45,13 +45,14 @@ def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
         result = _match(job, pieces, fixes, segments)
         if archive.counts["new_fixes"]:
             check_shift(job, result.counts, pieces, segments.frame)
-        if archive.counts["new_fixes"] >= (1 if trips is None else MANY_FIXES):
-            check_overlap(job, result.counts, pieces, segments.frame)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
         if parts.rows:
             stitched = job.counted(_stitched(parts.frame))
             result.tables["traversals"] = Table(whole.frame.unionByName(stitched.frame), whole.rows + stitched.rows)
         job.shared[key] = _with_other_trips(job, result, archive, trips)
+        is_all_astray = fixes and "gps" in job.inputs and not job.shared[key].counts["fixes_matched"]
+        if is_all_astray or archive.counts["new_fixes"] >= MANY_FIXES:
+            check_overlap(job, result.counts, pieces, segments.frame)
     return job.shared[key]
 
 

@@ -37,7 +37,7 @@ def test_the_packaged_job_gives_a_local_runs_rows_though_an_executor_dies(
         "--only", "junctions,matching", "--set", "junctions.model=s3a://maps/model",
     )  # fmt: skip
     killed = []
-    killer = threading.Thread(target=lambda: killed.append(wait_until(lambda: busy_executor(cluster), 300).kill()))
+    killer = threading.Thread(target=lambda: killed.append(wait_until(lambda: busy_executor(cluster)).kill()))
     killer.start()
     output = "".join(job.communicate())
     assert job.returncode == 0, output

@@ -50,11 +50,11 @@ def test_a_driver_killed_while_it_commits_doubles_nothing_and_a_second_writer_is
 def test_a_full_disk_is_named_and_loses_nothing(lake, tmp_path, town_files, fleet):
     if subprocess.run(["sh", "-c", "unshare -rm true"], check=False).returncode:
         pytest.skip("a small disk needs a mount namespace")
-    size = sum(path.stat().st_size + 4096 for path in lake.rglob("*")) + 1_500_000
-    script = """mkdir small && mount -t tmpfs -o size="$1" none small && cp -r lake small/
+    script = """mkdir small && mount -t tmpfs -o size=64m none small && cp -r lake small/
+        head -c "$1" /dev/zero >small/room; cat /dev/zero >small/filler 2>/dev/null; rm small/room
         roadwright run --roads "$2" --gps more.parquet --lake small/lake --only matching; status=$?
         cp -r small/lake after; exit $status"""
-    process = start(tmp_path, "unshare", "-rm", "sh", "-c", script, "sh", size, town_files[0])
+    process = start(tmp_path, "unshare", "-rm", "sh", "-c", script, "sh", "600k", town_files[0])
     message = process.communicate()[1]
     assert (process.returncode, "the disk is full" in message, "Traceback" in message) == (2, True, False), message
     assert len(exported_fixes(tmp_path / "after")) == len(fleet.gps)
