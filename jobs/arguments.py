@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 MODELS = ("multilane", "junctions", "selection", "side-roads")
 FORMATS = ("geoparquet", "gpkg", "geopackage", "geojson", "pmtiles", "maproulette", "osmchange")
@@ -80,7 +81,7 @@ def _add_upkeep(command: AddCommand) -> None:
 
     erase = command("erase", "take trips or old GPS out of every table and version")
     erase.add_argument("--lake", required=True, metavar="DIR")
-    erase.add_argument("--trips", nargs="+", action="extend", default=[], metavar="ID")
+    _add_list(erase, "--trips", metavar="ID")
     erase.add_argument("--trips-file", type=Path, metavar="FILE", help="one trip id a line")
     erase.add_argument("--before", metavar="DATE", help="every fix before this date or time, in UTC")
 
@@ -89,33 +90,13 @@ def _add_learning(command: AddCommand) -> None:
     train, evaluate = command("train", "train a model"), command("evaluate", "score a model")
     for each in (train, evaluate):
         each.add_argument("model", choices=MODELS)
-        each.add_argument(
-            "--roads", required=True, nargs="+", action="extend", metavar="PATH", help="one file or folder a region"
-        )
-        each.add_argument(
-            "--labels",
-            nargs="+",
-            action="extend",
-            type=Path,
-            default=[],
-            metavar="FILE",
-            help="your own",
-        )
-        each.add_argument(
-            "--gps", nargs="+", action="extend", default=[], metavar="PATH", help="for side-roads, one a region"
-        )
-        each.add_argument(
-            "--reference",
-            nargs="+",
-            action="extend",
-            type=Path,
-            default=[],
-            metavar="FILE",
-            help="for selection, a coarser map",
-        )
+        _add_list(each, "--roads", required=True, metavar="PATH", help="one file or folder a region")
+        _add_list(each, "--labels", type=Path, metavar="FILE", help="your own")
+        _add_list(each, "--gps", metavar="PATH", help="for side-roads, one a region")
+        _add_list(each, "--reference", type=Path, metavar="FILE", help="for selection, a coarser map")
         each.add_argument("--scratch", metavar="DIR", help="a folder that all executors reach; needed on a cluster")
     train.add_argument("--out", default="model", metavar="DIR", help="the model's folder (default: %(default)s)")
-    train.add_argument("--held-out", nargs="+", action="extend", default=[], metavar="PATH", help="regions to score on")
+    _add_list(train, "--held-out", metavar="PATH", help="regions to score on")
     train.add_argument("--workers", type=int, default=1, metavar="N", help="more than one trains under Horovod")
     train.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
 
@@ -126,6 +107,11 @@ def _add_setting_up(command: AddCommand) -> None:
 
     setup = command("setup", "fetch the jars and compile the kernels, which the first run would otherwise do")
     setup.add_argument("--s3", action="store_true", help="also the jars for s3a:// paths, some 650 MB")
+
+
+def _add_list(command: argparse.ArgumentParser, option: str, **about: Any) -> None:
+    """An option that takes several values, and may be repeated."""
+    command.add_argument(option, nargs="+", action="extend", default=[], **about)
 
 
 def _names(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from jobs.cells import assign_tasks, fits_one_task
 from jobs.job import Job, Table
@@ -14,7 +15,7 @@ GraphUdf = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 
 
 def by_hops(
-    job: Job, places: Table, nodes: DataFrame, links: DataFrame, hops: int, udf: GraphUdf, returns: str
+    job: Job, places: Table, nodes: DataFrame, links: DataFrame, hops: int, udf: GraphUdf, returns: StructType | str
 ) -> DataFrame:
     """Apply a pandas UDF to each cell's `nodes` and to all within some hops, and to the `links` that leave any of them.
 

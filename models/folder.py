@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from conf.errors import InputError
 
 MODEL_FORMAT = 1
-FILES = ("weights.safetensors", "card.json")
+WEIGHTS, CARD = FILES = ("weights.safetensors", "card.json")
 SHIPPED = Path(__file__).parent / "weights"
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -40,15 +40,15 @@ class Model(NamedTuple):
 
     def save(self, folder: Path) -> None:
         """Write the folder."""
-        write_whole(folder / "weights.safetensors", self.weights)
-        write_whole(folder / "card.json", json.dumps(self.card, indent=2).encode() + b"\n")
+        write_whole(folder / WEIGHTS, self.weights)
+        write_whole(folder / CARD, json.dumps(self.card, indent=2).encode() + b"\n")
 
 
 def load_model(kind: str, folder: str | None = None) -> Model:
     """The model in a folder; by default, the one that ships."""
     path = Path(folder) if folder else SHIPPED / kind
     try:
-        model = Model(json.loads((path / "card.json").read_bytes()), (path / "weights.safetensors").read_bytes())
+        model = Model(json.loads((path / CARD).read_bytes()), (path / WEIGHTS).read_bytes())
         found_kind, found_format, _ = model.card["kind"], model.card["format"], model.arrays
     except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: it is not a model's folder: {error}") from error

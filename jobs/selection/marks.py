@@ -49,7 +49,7 @@ def with_marks(job: Job, roads: Table, given: list[pd.DataFrame]) -> Table:
     """Add `mark`. A mark on one carriageway holds for its whole road, and to keep goes before to drop."""
     if not given:
         return Table(roads.frame.withColumn("mark", F.lit(0)), roads.rows)
-    found = reduce(DataFrame.union, (each for rows in given for each in _marked(job, roads.frame, rows)))
+    found = reduce(DataFrame.union, (_marked(job, roads.frame, rows) for rows in given))
     joined = roads.frame.join(found.groupBy("segment_id").agg(F.max("mark").alias("mark")), "segment_id", "left")
     return Table(
         job.store(joined.withColumn("mark", F.coalesce(F.max("mark").over(whole_road()), F.lit(0)))), roads.rows
@@ -61,16 +61,14 @@ def whole_road() -> WindowSpec:
     return Window.partitionBy(F.coalesce(F.nullif("road_id", F.lit(0)), "segment_id"))
 
 
-def _marked(job: Job, roads: DataFrame, rows: pd.DataFrame) -> list[DataFrame]:
+def _marked(job: Job, roads: DataFrame, rows: pd.DataFrame) -> DataFrame:
     if isinstance(rows, gpd.GeoDataFrame):
         find = partial(marks_under, shapes=rows.geometry.to_numpy(), marks=rows["mark"].to_numpy())
         schemas = {"marks": pa.schema({"segment_id": ID, "mark": COUNT})}
-        return [by_partition(job, roads.select("segment_id", "geometry"), find, schemas).tables["marks"].frame]
+        return by_partition(job, roads.select("segment_id", "geometry"), find, schemas).tables["marks"].frame
     named = rows.melt("mark", [key for key in KEYS if key in rows], "key").dropna()
     listed = job.spark.createDataFrame(named, "mark int, key string, value string")
     keyed = roads.select(
         "segment_id", F.stack(F.lit(len(KEYS)), *(c for k in KEYS for c in (F.lit(k), F.col(k).cast("string"))))
     )
-    return [
-        keyed.toDF("segment_id", "key", "value").join(listed, ["key", "value"], "inner").select("segment_id", "mark")
-    ]
+    return keyed.toDF("segment_id", "key", "value").join(listed, ["key", "value"], "inner").select("segment_id", "mark")

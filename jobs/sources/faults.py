@@ -12,7 +12,7 @@ from conf.errors import InputError
 from conf.limits import RECORD_BYTES
 
 READ_FAULTS = ("FAILED_READ_FILE", "CANNOT_READ_FILE_FOOTER", "is not a Parquet file", "PARQUET_TYPE_ILLEGAL",
-               "CANNOT_MERGE_SCHEMAS", "UNABLE_TO_INFER_SCHEMA", "COLUMN_ALREADY_EXISTS",
+               "UNABLE_TO_INFER_SCHEMA", "COLUMN_ALREADY_EXISTS",
                "datasources.osmpbf")  # fmt: skip
 
 
@@ -28,7 +28,7 @@ def blaming(source: str, form: str) -> Iterator[None]:
         if not any(fault in text for fault in READ_FAULTS) or "OutOfMemoryError" in text:
             raise
         file = re.search(r"(?:reading file|footer for file:?) (?:file:(?://)?)?(\S+?)\.?(?:\s|$)", text)
-        if "CANNOT_MERGE_SCHEMAS" in text or "MISMATCH" in text:
+        if "MISMATCH" in text:
             cause = "a column's type differs from one file to another"
         elif "COLUMN_ALREADY_EXISTS" in text:
             cause = "two columns have the same name"

@@ -18,7 +18,6 @@ from jobs.sources import gps_text
 from jobs.storage import File, literal
 
 TEXT, JSON_LINES = (".csv", ".tsv", ".txt", ".tab", ".dat"), (".jsonl", ".ndjson", ".json")
-PLACE = ("_path", "_split", "_order")
 
 
 class Records(NamedTuple):
@@ -81,7 +80,7 @@ def _read(job: Job, form: tuple[str, Any], own: Mapping[str, tuple[int, File]]) 
         rows = reader.text(locations) if kind == "text" else reader.format("delta").load(detail)
     place = [F.col("_metadata.file_path").alias("_path"), F.col("_metadata.file_block_start").alias("_split")]
     if kind == "text":
-        frame, columns = gps_text.parsed(rows.select("value", *place), detail, PLACE[:2]), list(detail.names)
+        frame, columns = gps_text.parsed(rows.select("value", *place), detail, ("_path", "_split")), list(detail.names)
     else:
         frame, columns = (
             rows.select(
