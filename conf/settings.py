@@ -64,7 +64,7 @@ class Partition(Section):
 
     h3_resolution: int | None = Field(default=None, ge=0, le=CELL_RESOLUTION)
     task_features: PositiveInt = 200_000
-    task_fixes: PositiveInt = 2_000_000
+    task_fixes: PositiveInt = 4_000_000
     split_bytes: int | None = Field(default=None, ge=1024)
 
 

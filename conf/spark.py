@@ -29,6 +29,7 @@ DEFAULTS = {
     "spark.sql.codegen.cache.maxEntries": "5000",  # Delta runs the same plans for every table
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
+    "spark.sql.maxConcurrentOutputFileWriters": "32",  # or a pass's files would be sorted by their table
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
     "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires
@@ -46,6 +47,8 @@ LOCAL = {
     "spark.databricks.delta.checksum.enabled": "false",
     "spark.databricks.delta.writeChecksumFile.enabled": "false",
     "spark.sql.artifact.isolation.enabled": "false",
+    "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
+    "spark.shuffle.compress": "false",
     "spark.locality.wait": "0",
     "spark.python.daemon.module": "jobs.worker_daemon",
 }

@@ -57,7 +57,7 @@ REJECTS = pa.schema({"source": TEXT, "position": TEXT, "reason": TEXT})
 # These four begin with `trip_id`, whose type is the input's.
 MATCHED_POINTS = pa.schema({
     "time": TIME, "lon": REAL, "lat": REAL, "status": TEXT, "segment_id": ID, "forward": FLAG, "offset_m": REAL,
-    "lateral_m": REAL,
+    "lateral_m": REAL, "confidence": REAL,
 })  # fmt: skip
 TRAVERSALS = pa.schema({
     "seq": COUNT, "segment_id": ID, "forward": FLAG, "from_m": REAL, "to_m": REAL, "entered_at": TIME, "left_at": TIME,

@@ -5,6 +5,7 @@ from functools import reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from conf.tables import CHANGES, FEATURES
 from jobs.hashes import row_hash
@@ -21,12 +22,15 @@ def commit(job: Job, lake: Lake, results: Mapping[str, Result], entries: Mapping
     frames = {name: owners[name].tables[name].frame for name in sorted(owners, key=lambda n: -owners[n].tables[n].rows)}
     if rejects := _rejects(lake, results):
         frames["rejects"] = rejects
-    versions = side_by_side(
-        lambda name: lake.write(name, frames[name], owners[name].stale if name in owners else None), frames
+    stored = dict(side_by_side(lambda name: job.stored(frames[name]), frames))
+    stored["changes"] = job.stored(
+        _changes(job, lake, {name: stored[name].frame for name in FEATURES if name in stored})
     )
-    changes = {"changes": lake.write("changes", _changes(job, lake, [name for name in FEATURES if name in frames]))}
+    versions = side_by_side(
+        lambda name: lake.write(name, stored[name], owners[name].stale if name in owners else None), stored
+    )
     for stage, result in results.items():
-        entries[stage]["table_versions"] = {name: versions[name] for name in result.tables} | changes
+        entries[stage]["table_versions"] = {name: versions[name] for name in (*result.tables, "changes")}
         entries[stage]["state"] = lake.save_state(result.state)
         if result.stale:
             entries[stage]["counts"] |= {name: lake.read(name).count() for name in result.tables if name in owners}
@@ -42,12 +46,12 @@ def _rejects(lake: Lake, results: Mapping[str, Result]) -> DataFrame | None:
     return reduce(DataFrame.unionByName, parts) if parts else None
 
 
-def _changes(job: Job, lake: Lake, names: list[str]) -> DataFrame:
+def _changes(job: Job, lake: Lake, tables: Mapping[str, DataFrame]) -> DataFrame:
     """The features of some tables that differ from the run before. A table that is new to the lake has none."""
-    nothing = job.spark.createDataFrame(CHANGES.empty_table())
+    nothing = job.rows_in(from_arrow_schema(CHANGES))
     states = {
-        (name, now): lake.read(name) if now else lake.recorded(name)
-        for name in filter(lake.has_recorded, names)
+        (name, now): tables[name] if now else lake.recorded(name)
+        for name in filter(lake.has_recorded, tables)
         for now in (False, True)
     }
     if not states:

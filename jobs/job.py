@@ -4,12 +4,13 @@ import itertools
 import uuid
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
 
 from conf.errors import InputError
 from conf.settings import Settings
@@ -28,6 +29,13 @@ class Table(NamedTuple):
 
     frame: DataFrame
     rows: int
+
+
+class Stored(NamedTuple):
+    """Rows, and the folders of Parquet files that hold just them."""
+
+    frame: DataFrame
+    folders: tuple[str, ...]
 
 
 class Stale(NamedTuple):
@@ -98,6 +106,7 @@ class Job:
     shared: dict[Any, Any] = field(default_factory=dict)  # what several stages need, and the first of them computes
     listings: dict[str, list[File]] = field(default_factory=dict)
     digests: dict[File, str] = field(default_factory=dict)
+    _folders: dict[DataFrame, tuple[str, ...]] = field(default_factory=dict)
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     @cached_property
@@ -158,7 +167,29 @@ class Job:
         """Compute rows now, so that each later use reads them and does not compute them again."""
         location = self.new_location()
         frame.write.options(**options).parquet(location)
-        return self.spark.read.schema(frame.schema).parquet(literal(location))
+        return self.rows_in(frame.schema, location)
+
+    def rows_in(self, schema: StructType, *folders: str) -> DataFrame:
+        """The rows of some scratch folders, or of none."""
+        frame = self.spark.read.schema(schema).parquet(*map(literal, folders))
+        self._folders[frame] = folders
+        return frame
+
+    def stored(self, *frames: DataFrame) -> Stored:
+        """The rows of all the frames, in files. Those that are in files already are not written again."""
+        parts = [frame if frame in self._folders else self.store(frame) for frame in frames]
+        folders = tuple(folder for part in parts for folder in self._folders[part])
+        return Stored(self.rows_in(parts[0].schema, *folders), folders)
+
+    @contextmanager
+    def configured(self, option: str, value: str | int | None) -> Iterator[None]:
+        """Set one of Spark's options for a while, unless the value is None."""
+        usual = self.spark.conf.get(option)
+        self.spark.conf.set(option, value or usual)  # type: ignore[arg-type]
+        try:
+            yield
+        finally:
+            self.spark.conf.set(option, usual)  # type: ignore[arg-type]
 
     def counted(self, frame: DataFrame) -> Table:
         """Store rows, and count them. An `Observation` would be cheaper, but Sedona's reader fails after one."""

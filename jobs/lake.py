@@ -11,7 +11,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from conf.tables import RUNS, TRIP_TIMES
-from jobs.job import Stale, State
+from jobs.delta_log import commit_files
+from jobs.job import Stale, State, Stored
 from jobs.ledger import Entry, Ledger
 from jobs.locations import qualified
 from jobs.storage import Storage
@@ -61,16 +62,19 @@ class Lake:
         self.storage.write_text(f"{self.location}/{STATE}/{name}", json.dumps(state))
         return name
 
-    def write(self, name: str, rows: DataFrame, stale: Stale | None = None) -> int | None:
-        """Replace a table; or only the rows of stale trips, as the last finished run left it. Returns its version."""
+    def write(self, name: str, rows: Stored, stale: Stale | None = None) -> int | None:
+        """Replace a table; or only the rows of stale trips, as the last finished run left it. Returns its version.
+
+        The rows' files move into the table.
+        """
         self.check_lock()
-        writer = rows.write.format("delta")
-        if stale is None:
-            # Statistics lie in the log, where no trip id or position may, since they would outlast an erasure.
-            statistics = {"delta.dataSkippingStatsColumns": TRIP_TIMES[name]} if name in TRIP_TIMES else {}
-            mode = "append" if self.version(name) is None else "overwrite"  # which would search a new table's log
-            writer.mode(mode).options(overwriteSchema="true", **statistics).save(f"{self.location}/{name}")
-            return self.version(name)
+        if stale:
+            self._delete(name, stale)
+        files = [file for folder in rows.folders for file in self.storage.files(folder)]
+        commit_files(self.spark, f"{self.location}/{name}", files, rows.frame.schema, TRIP_TIMES.get(name), not stale)
+        return self.version(name)
+
+    def _delete(self, name: str, stale: Stale) -> None:
         self.restore(name)
         if stale.trips.rows:
             self.sql(
@@ -78,8 +82,6 @@ class Lake:
                 f"AND t.{TRIP_TIMES[name]} >= timestamp_micros({stale.since - DAY_US}) WHEN MATCHED THEN DELETE",
                 name, trips=stale.trips.frame,
             )  # fmt: skip
-        writer.mode("append").save(f"{self.location}/{name}")
-        return self.version(name)
 
     def restore(self, name: str) -> None:
         """Undo what a run that was cut off wrote to a table."""

@@ -21,7 +21,7 @@ from jobs.job import Job, Memory, Past, Result, Stage, Table
 from jobs.lake import SCRATCH, STATE, Lake
 from jobs.ledger import Entry
 from jobs.stage_list import STAGES, load_stage
-from jobs.storage import File, Storage
+from jobs.storage import File
 
 Say = Callable[[str], None]
 SEGMENTS_PER_SHUFFLE = 100_000
@@ -31,15 +31,14 @@ BY_CONTENT = {"model", "locks", "polygon"}  # settings that name a file, whose v
 @contextmanager
 def open_job(spark: SparkSession, settings: Settings, inputs: Mapping[str, str], folder: str) -> Iterator[Job]:
     """A job whose scratch folder, which may hold GPS, is removed however the job ends."""
-    scratch, split_option = f"{folder}/{SCRATCH}/{uuid.uuid4().hex[:12]}", "spark.sql.files.maxPartitionBytes"
-    usual_split = spark.conf.get(split_option)
-    spark.conf.set(split_option, settings.partition.split_bytes or usual_split)  # type: ignore[arg-type]
+    scratch = f"{folder}/{SCRATCH}/{uuid.uuid4().hex[:12]}"
+    job = Job(spark, settings, inputs, scratch, state_folder=scratch)
     try:
-        yield Job(spark, settings, inputs, scratch, state_folder=scratch)
+        with job.configured("spark.sql.files.maxPartitionBytes", settings.partition.split_bytes):
+            yield job
     finally:
         spark.sparkContext.cancelAllJobs()
-        spark.conf.set(split_option, usual_split)  # type: ignore[arg-type]
-        Storage(spark).delete(scratch)
+        job.storage.delete(scratch)
 
 
 def run_stages(job: Job, lake: Lake, names: Sequence[str], say: Say) -> list[Entry]:

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
@@ -118,6 +120,17 @@ class Storage:
         system, path = self._open(location)
         system.delete(path, True)
 
+    def make_folder(self, location: str) -> None:
+        """Create a folder, unless it is there."""
+        system, path = self._open(location)
+        system.mkdirs(path)
+
+    def move(self, source: str, target: str) -> None:
+        """Give a file another place on its file system."""
+        system, path = self._open(source)
+        if not system.rename(path, self._open(target)[1]):
+            raise OSError(f"{source} cannot be moved to {target}.")
+
     def upload(self, file: Path, location: str) -> None:
         """Copy a local file to where executors can read it."""
         system, path = self._open(location)
@@ -157,6 +170,12 @@ class Storage:
                 return bytes(stream.readNBytes(size))
 
             yield read
+
+    def parquet_footer(self, file: File) -> pq.FileMetaData:
+        """What a Parquet file says of itself."""
+        with self.reader(file.location) as read:
+            size = 8 + int.from_bytes(read(file.size - 8, 4), "little")
+            return pq.read_metadata(pa.BufferReader(read(file.size - size, size)))
 
     def parquet_type(self, location: str, column: str) -> str:
         """How a Parquet file declares a column, which says more than Spark's schema does."""

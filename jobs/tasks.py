@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import joblib
@@ -18,11 +18,12 @@ from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
 from jobs.hashes import row_hash
 from jobs.job import Job, Memory, Result, Table
 from udfs.arrays import Tables, column, in_chunks
-from udfs.transport import in_id_order, labelled, packed, tally, unpacked
+from udfs.transport import ENDING, in_id_order, labelled, packed, tally
 
 Schemas = Mapping[str, pa.Schema]
 Batches = Iterator[pa.RecordBatch]
 CHUNK_BYTES = 64 << 20
+PACKED_ROWS = "table string, file binary"
 
 
 class _Adding(AccumulatorParam[Counter[str]]):
@@ -39,7 +40,6 @@ class Pass:
 
     def __init__(self, job: Job, schemas: Schemas) -> None:
         self.job, self.schemas = job, dict(schemas)
-        self.packed_schema = ", ".join(f"{name} binary" for name in schemas)
         self.totals = job.spark.sparkContext.accumulator(Counter[str](), _Adding())
 
     def emitter(self) -> Callable[[Tables], Batches]:
@@ -54,15 +54,22 @@ class Pass:
 
     def finish(self, frame: DataFrame) -> Result:
         """Run the pass."""
-        return self.result_of(self.job.store(frame, **LARGE_VALUES), self.totals.value)
+        return self.result_of(self.unpack(frame), self.totals.value)
 
-    def result_of(self, stored: DataFrame, counts: Counter[str]) -> Result:
-        """The tables in the rows that the tasks gave."""
+    def unpack(self, frame: DataFrame) -> str:
+        """Write each packed row as a file, in a folder for its table.
+
+        Spark has no writer of raw bytes, but that of text puts out a value as it is, and then a line's ending.
+        """
+        folder, files = self.job.new_location(), frame.select("table", F.col("file").cast("string"))
+        files.write.partitionBy("table").option("maxRecordsPerFile", 1).text(folder, "none", lineSep=ENDING)
+        return folder
+
+    def result_of(self, folder: str, counts: Counter[str]) -> Result:
+        """The tables that were unpacked to a folder."""
         tables = {}
         for name, schema in self.schemas.items():
-            values = stored.select(name).where(F.col(name).isNotNull())
-            rows = values.mapInArrow(partial(unpacked, schema=schema), from_arrow_schema(schema))
-            rows = rows if counts[name] else rows.limit(0)
+            rows = self.job.rows_in(from_arrow_schema(schema), *[f"{folder}/table={name}"] * bool(counts[name]))
             tables[name] = Table(with_cell(rows) if "bbox" in schema.names else rows, counts.pop(name, 0))
         return Result(tables, counts)
 
@@ -71,6 +78,7 @@ class Pass:
 LARGE_VALUES = {
     "parquet.block.size": str(16 << 20), "parquet.page.size.row.check.min": "1", "parquet.page.size.row.check.max": "1",
     "parquet.enable.dictionary": "false", "parquet.column.statistics.enabled": "false",
+    "compression": "none", "parquet.page.write-checksum.enabled": "false",
 }  # fmt: skip
 
 
@@ -83,7 +91,7 @@ def by_partition(job: Job, rows: DataFrame, udf: Callable[[pa.Table], Tables], s
         for chunk in in_chunks(batches, CHUNK_BYTES):
             yield from emit(udf(chunk))
 
-    return step.finish(rows.mapInArrow(task, step.packed_schema))
+    return step.finish(rows.mapInArrow(task, PACKED_ROWS))
 
 
 def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tables], schemas: Schemas) -> Result:
@@ -104,12 +112,12 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
 
     if halo_m == float("inf") or fits_one_task(job, table):
         everything = table.frame.withColumn("owned", F.lit(True)).coalesce(1)
-        return step.finish(everything.mapInArrow(task, step.packed_schema))
+        return step.finish(everything.mapInArrow(task, PACKED_ROWS))
     if job.memory:
         return _remembering(step, job.memory, table.frame, halo_m, udf)
     owners = assign_tasks(job, table.frame, F.lit(1), job.settings.partition.task_features)
     seen = _seen_by(owners, owners, halo_m)
-    return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, step.packed_schema))
+    return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, PACKED_ROWS))
 
 
 def _seen_by(chosen: DataFrame, owners: DataFrame, halo_m: float) -> DataFrame:
@@ -126,7 +134,7 @@ def _remembering(
     purpose = joblib.hash((udf, halo_m, list(schemas)))
     key, schema = (
         f"{purpose}-{sum(name.startswith(purpose) for name in memory.after)}",
-        f"{step.packed_schema}, seen string, counts string",
+        f"{PACKED_ROWS}, seen string, counts string",
     )
 
     def task(batches: Batches) -> Batches:
@@ -152,7 +160,7 @@ def _remembering(
     for own, is_reused in stored.where(F.isnotnull("counts")).select("counts", "is_reused").collect():
         counts.update(json.loads(own))
         memory.counts.update(tasks=1, tasks_reused=is_reused)
-    return step.result_of(stored, counts)
+    return step.result_of(step.unpack(stored.where(F.isnotnull("table"))), counts)
 
 
 def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Column]:

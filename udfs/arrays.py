@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from conf.tables import BBOX
@@ -35,6 +36,16 @@ def geometry_columns(shapes: Array) -> dict[str, pa.Array]:
         "geometry": pa.array(shapely.to_wkb(shapes), pa.binary()),
         "bbox": pa.StructArray.from_arrays(list(np.ascontiguousarray(bounds.T)), fields=list(BBOX)),
     }
+
+
+def records_in(values: pa.ChunkedArray, dtype: np.dtype) -> tuple[Array, Array]:
+    """A copy of the records that a binary column holds, and where each row's start."""
+    parts = [np.empty(0, np.uint8)]
+    for chunk in filter(len, values.cast(pa.large_binary()).chunks):
+        _, offsets, data = chunk.buffers()
+        first, end = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
+        parts.append(np.frombuffer(data, np.uint8)[first:end])
+    return np.concatenate(parts).view(dtype), starts_of(pc.binary_length(values).to_numpy() // dtype.itemsize)
 
 
 def starts_of(counts: Array) -> Array:

@@ -1,47 +1,59 @@
-"""How a task hands several tables to Spark at once: each as Arrow bytes in a column of its own.
+"""How a task hands several tables to Spark at once: as whole Parquet files, one in each row.
 
-Spark then stores a few large values instead of converting every row, and converts a table only when it is read.
+Spark then copies a few large values instead of converting every row, and the files can go to the lake as they are.
 """
 
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from udfs.arrays import Tables, column, run_starts
 from udfs.kernel import Array
 
-ROWS_PER_VALUE = 65_536
+FILE_BYTES = 96 << 20  # of rows in memory
+PACKED = pa.schema({"table": pa.string(), "file": pa.binary()})
+ENDING = "PAR1"  # of every Parquet file. It is left off here, and Spark adds it.
 
 
 def packed(tables: Tables, schemas: Mapping[str, pa.Schema]) -> Iterator[pa.RecordBatch]:
-    """Rows of one binary column per table, of which one is filled."""
+    """Rows of a table's name and one of its files."""
     for name, schema in schemas.items():
-        if name in tables and len(tables[name]):
-            table = tables[name].select(schema.names).cast(schema).combine_chunks()
-            for batch in table.to_batches(ROWS_PER_VALUE):
-                value = batch.serialize().to_pybytes()
-                yield pa.record_batch({n: pa.array([value if n == name else None], pa.binary()) for n in schemas})
+        if name in tables and len(rows := tables[name].select(schema.names)):
+            step = max(len(rows) * FILE_BYTES // max(rows.nbytes, 1), 1)
+            for first in range(0, len(rows), step):
+                file = _as_parquet(rows[first : first + step], schema)[: -len(ENDING)]
+                values = pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(np.int32([0, len(file)])), file])
+                yield pa.record_batch([[name], values], PACKED)
+
+
+def _as_parquet(rows: pa.Table, schema: pa.Schema) -> pa.Buffer:
+    """Only times get statistics. A column that is already a dictionary stays one."""
+    kinds = [
+        given if pa.types.is_dictionary(given.type) else wanted
+        for given, wanted in zip(rows.schema, schema, strict=True)
+    ]
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        rows.cast(pa.schema(kinds)), sink, store_schema=False,
+        use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
+        write_statistics=[field.name for field in schema if pa.types.is_timestamp(field.type)],
+    )  # fmt: skip
+    return sink.getvalue()
 
 
 def labelled(tables: Tables, schemas: Mapping[str, pa.Schema], hashes: Array) -> Iterator[pa.RecordBatch]:
     """Packed rows, each with a digest of the hashes of what the task has `seen`; and a last one with its `counts`."""
     seen = f"{(hashes >> 32).sum()} {(hashes & 0xFFFFFFFF).sum()}"
-    blank = pa.record_batch({name: pa.nulls(1, pa.binary()) for name in schemas})
+    blank = pa.record_batch([[None], [None]], PACKED)
     for batch, counts in itertools.chain(
         ((each, None) for each in packed(tables, schemas)), [(blank, json.dumps(tally(tables)))]
     ):
         yield batch.append_column("seen", pa.array([seen])).append_column("counts", pa.array([counts], pa.string()))
-
-
-def unpacked(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """The rows of one packed column."""
-    for batch in batches:
-        for value in batch.column(0):
-            yield pa.ipc.read_record_batch(pa.py_buffer(value.as_py()), schema)
 
 
 def tally(tables: Tables) -> Counter[str]:

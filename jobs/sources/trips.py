@@ -45,7 +45,9 @@ def read_bundles(job: Job, files: Mapping[int, File], screen: Callable[[DataFram
         check_trip_types([(records.files[0].name, fixes) for records, fixes in groups])
         columns = ("trip_id", "source", "time", "lon", "lat", "accuracy_m", F.isnull("reason").alias("is_fix"))
         flagged = reduce(DataFrame.union, (fixes.select(*columns) for _, fixes in groups))
-        kept = job.keep(flagged.mapInArrow(bundles, from_arrow_schema(with_trip(flagged, BUNDLES))), **LARGE_VALUES)
+        # With any lower limit, Spark measures the batch again after every row.
+        with job.configured("spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1):
+            kept = job.keep(flagged.mapInArrow(bundles, from_arrow_schema(with_trip(flagged, BUNDLES))), **LARGE_VALUES)
     rejects = reduce(DataFrame.union, (rejects_of(records, fixes) for records, fixes in groups))
     return Delivery(kept, job.keep(rejects) if unused.value else None)
 
@@ -61,21 +63,26 @@ def check_trip_types(named: list[tuple[str, DataFrame]]) -> None:
             )
 
 
-def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
-    """The pieces of whole trips."""
+def cutter(job: Job) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
+    """What a task calls to turn bundles, in order of trip, into pieces."""
     cleaning, area = job.settings.cleaning, area_of(job)
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
         for trips in whole_trips(batches):
-            yield from cut_pieces(trips, cleaning, area).to_batches()
+            yield from cut_pieces(trips, cleaning, area).to_batches(256)
 
+    return cut
+
+
+def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
+    """The pieces of whole trips."""
     by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
-    return job.store(by_trip.mapInArrow(cut, from_arrow_schema(with_trip(bundles, PIECES))), **LARGE_VALUES)
+    return by_trip.mapInArrow(cutter(job), from_arrow_schema(with_trip(bundles, PIECES)))
 
 
 def no_rejects(job: Job) -> DataFrame:
     """An empty table of them."""
-    return job.spark.createDataFrame(REJECTS.empty_table())
+    return job.rows_in(from_arrow_schema(REJECTS))
 
 
 def with_trip(rows: DataFrame, schema: pa.Schema) -> pa.Schema:

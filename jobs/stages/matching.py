@@ -15,12 +15,12 @@ from jobs.job import Inputs, Job, Result, Stage, Stale, Table
 from jobs.matching.archive import Archive, fixes_in, updated_archive
 from jobs.matching.checks import check_overlap, check_shift, check_trip_sizes
 from jobs.matching.scope import reach_of_piece, trips_to_match
-from jobs.sources.trips import pieces_of, with_trip
-from jobs.tasks import Pass, cogrouped, even_tasks
+from jobs.sources.trips import cutter, pieces_of, with_trip
+from jobs.tasks import LARGE_VALUES, PACKED_ROWS, Pass, cogrouped, even_tasks
 from udfs.matching import graph
-from udfs.matching.fixes import FIX
-from udfs.matching.task import COUNTS, OUTPUTS, match_task
-from udfs.transport import in_id_order
+from udfs.matching.outputs import COUNTS, OUTPUTS
+from udfs.matching.task import match_task
+from udfs.transport import PACKED, in_id_order
 
 MANY_FIXES = 1000  # if none of this many new ones can be matched, that is a mistake in them
 
@@ -41,14 +41,15 @@ def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
         fixes = fixes_in(bundles)
         check_trip_sizes(bundles, fixes)
         job.size_shuffles(fixes / job.settings.partition.task_fixes)
-        pieces = pieces_of(job, bundles)
-        result = _match(job, pieces, fixes, segments)
+        pieces, result = _match(job, bundles, fixes, segments)
         if archive.counts["new_fixes"]:
             check_shift(job, result.counts, pieces, segments.frame)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
         if parts.rows:
             stitched = job.counted(_stitched(parts.frame))
-            result.tables["traversals"] = Table(whole.frame.unionByName(stitched.frame), whole.rows + stitched.rows)
+            result.tables["traversals"] = Table(
+                job.stored(whole.frame, stitched.frame).frame, whole.rows + stitched.rows
+            )
         job.shared[key] = _with_other_trips(job, result, archive, trips)
         is_all_astray = fixes and "gps" in job.inputs and not job.shared[key].counts["fixes_matched"]
         if is_all_astray or archive.counts["new_fixes"] >= MANY_FIXES:
@@ -82,29 +83,34 @@ def _with_other_trips(job: Job, result: Result, archive: Archive, trips: DataFra
     return Result(result.tables | {"rejects": archive.rejects}, counts, notes, stale, state)
 
 
-def _match(job: Job, pieces: DataFrame, fixes: int, segments: Table) -> Result:
-    """Give each task its pieces, and the segments that a search from them can reach."""
+def _match(job: Job, bundles: DataFrame, fixes: int, segments: Table) -> tuple[DataFrame, Result]:
+    """Give each task its pieces, and the segments that a search from them can reach. Returns the pieces too.
+
+    Where every task can hold all roads, it does not matter where a trip goes, so a task cuts its own pieces.
+    """
     settings, roads = job.settings, segments.frame.select(*graph.COLUMNS, "bbox")
-    if fits_one_task(job, segments):
+    pieces, cut, has_all_roads = pieces_of(job, bundles), cutter(job), fits_one_task(job, segments)
+    if has_all_roads:
         shares = job.cores * math.ceil((fixes + 1) / settings.partition.task_fixes / job.cores)
-        tasks = even_tasks(job, shares)
-        owners = pieces.withColumn(
-            "task", F.get(F.lit(tasks), F.pmod(F.xxhash64("trip_id", "piece"), F.lit(shares)).cast("int"))
-        )
-        seen = roads.withColumn("task", F.explode(F.lit(tasks)))
+        tasks = F.lit(even_tasks(job, shares))
+        share = F.pmod(F.xxhash64("trip_id"), F.lit(shares)).cast("int")
+        owners = bundles.select("trip_id", "fixes", F.get(tasks, share).alias("task"))
+        seen = roads.withColumn("task", F.explode(tasks))
     else:
-        owners = assign_tasks(job, with_cell(pieces), F.length("fixes") / FIX.itemsize, settings.partition.task_fixes)
+        pieces = job.store(pieces, **LARGE_VALUES)
+        owners = assign_tasks(job, with_cell(pieces), F.col("count"), settings.partition.task_fixes)
         seen = neighbours(owners, reach_of_piece(job), roads, 0)
     step = Pass(job, {name: with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
     emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
 
     def task(own: pa.Table, near: pa.Table) -> pa.Table:
         ordered = in_id_order(near.select(graph.COLUMNS).cast(road_schema))
-        batches = [batch for tables in match_task(own.to_batches(256), ordered, settings) for batch in emit(tables)]
-        return pa.Table.from_batches(batches, pa.schema(dict.fromkeys(OUTPUTS, pa.binary())))
+        batches = cut(own.sort_by("trip_id").to_batches(256)) if has_all_roads else own.to_batches(256)
+        return pa.Table.from_batches(
+            [b for tables in match_task(batches, ordered, settings) for b in emit(tables)], PACKED
+        )
 
-    groups = cogrouped(job, owners, seen.drop("bbox"))
-    return step.finish(groups.applyInArrow(task, step.packed_schema))
+    return pieces, step.finish(cogrouped(job, owners, seen.drop("bbox")).applyInArrow(task, PACKED_ROWS))
 
 
 def _stitched(parts: DataFrame) -> DataFrame:

@@ -1,6 +1,6 @@
 """Rows of `deviations`. Each kind gives the fix that owns a row, and the row's other columns."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +8,11 @@ import pyarrow as pa
 from conf.tables import DEVIATIONS
 from udfs.arrays import blanks, distinct_lists, geometry_columns, run_starts, spread, starts_of
 from udfs.deviations.excursions import find_excursions
-from udfs.geometry.frames import offsets_m, unit
+from udfs.geometry.frames import offsets_m
 from udfs.geometry.ids import mix, position_ids
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
+from udfs.matching.driven import Driven
 from udfs.matching.fixes import MATCHED, OFF_ROAD
 from udfs.matching.graph import Graph
 from udfs.matching.underfoot import roads_underfoot
@@ -23,41 +24,14 @@ MEASURES = ("lateral_m", "jump_m", "wobble_m", "noise_m", "speed_mps", "main_spe
 Rows = tuple[Array, dict[str, Any]]
 
 
-class Driven(NamedTuple):
-    """Key fixes with their matches, their numbers among all fixes, and the number of their run."""
-
-    fixes: Array
-    matches: Array
-    numbers: Array
-    run: Array
-
-    def where(self, chosen: Array) -> "Driven":
-        """Some of the fixes."""
-        at = np.flatnonzero(chosen)
-        return Driven(*(values.take(at) for values in self))
-
-    def lonlat(self, at: Array) -> Array:
-        """Their positions."""
-        return np.column_stack([self.fixes["lon"][at], self.fixes["lat"][at]])
-
-    def headings(self, at: Array, reach: int = 1) -> Array:
-        """The direction from some fixes before each to some after it."""
-        before, after = (np.clip(at + step, 0, len(self.run) - 1) for step in (-reach, reach))
-        before, after = (np.where(self.run[other] == self.run[at], other, at) for other in (before, after))
-        return unit(offsets_m(self.lonlat(before), self.lonlat(after)))
-
-
 def find_deviations(
-    graph: Graph, ids: Array, fixes: Array, matches: Array, legs: Array, starts: Array
+    graph: Graph, ids: Array, fixes: Array, keys: Driven, on_road: Driven, legs: Array
 ) -> tuple[Array, pa.Table, Array]:
-    """The fix that owns each deviation; their rows; and which fixes are keys that could show an excursion.
+    """The fix that owns each deviation; their rows; and the matched keys that could show no excursion.
 
-    `ids` are the segments', and `starts` the pieces'.
+    `ids` are the segments', and `on_road` the matched ones of the `keys`.
     """
-    is_new_run = fixes["starts_run"].copy()
-    is_new_run[starts[:-1]] = True
-    keys = Driven(fixes, matches, np.arange(len(fixes)), np.cumsum(is_new_run)).where(fixes["is_key"])
-    excursions, usable = _excursions(graph, ids, keys.where(keys.matches["status"] == MATCHED))
+    excursions, unusable = _excursions(graph, ids, on_road)
     kinds = {"excursion": excursions, **_astray(graph, ids, keys), "banned_turn": _banned_turns(graph, ids, keys, legs)}
     tables = []
     for number, (kind, (owner, given)) in enumerate(kinds.items()):
@@ -72,8 +46,7 @@ def find_deviations(
                 names=DEVIATIONS.names,
             ).cast(DEVIATIONS)
         )
-    is_usable = np.bincount(usable, minlength=len(fixes)) > 0
-    return np.concatenate([owner for owner, _ in kinds.values()]), pa.concat_tables(tables), is_usable
+    return np.concatenate([owner for owner, _ in kinds.values()]), pa.concat_tables(tables), unusable
 
 
 def _excursions(graph: Graph, ids: Array, keys: Driven) -> tuple[Rows, Array]:
@@ -96,7 +69,7 @@ def _excursions(graph: Graph, ids: Array, keys: Driven) -> tuple[Rows, Array]:
         "entry_deg": entry_deg, "exit_deg": exit_deg,
         **geometry_columns(tracks.shapes()),
     }  # fmt: skip
-    return (keys.numbers[middle], rows), keys.numbers[np.repeat(is_usable, np.diff(stretches))]
+    return (keys.numbers[middle], rows), keys.numbers[np.repeat(~is_usable, np.diff(stretches))]
 
 
 def _astray(graph: Graph, ids: Array, keys: Driven) -> dict[str, Rows]:

@@ -16,15 +16,17 @@ ECCENTRICITY_SQUARED = 0.00669437999014
 def metres_per_degree(lat: Any) -> tuple[Any, Any]:
     """Of longitude and of latitude, on the WGS84 ellipsoid."""
     cosine = np.cos(np.radians(lat))
-    flattening = 1 - ECCENTRICITY_SQUARED * (1 - cosine * cosine)
-    across = EQUATOR_M_PER_DEG / np.sqrt(flattening)
-    return across * cosine, across * (1 - ECCENTRICITY_SQUARED) / flattening
+    flat = ECCENTRICITY_SQUARED * (1 - cosine * cosine)
+    across = 1 + flat * (1 / 2 + flat * (3 / 8 + flat * (5 / 16)))  # (1 - flat) ** -0.5, to a part in a billion
+    return EQUATOR_M_PER_DEG * across * cosine, EQUATOR_M_PER_DEG * (
+        1 - ECCENTRICITY_SQUARED
+    ) * across * across * across
 
 
 @register_jitable  # type: ignore[untyped-decorator]
 def wrapped(degrees: Any) -> Any:
     """An angle, or a difference of longitudes, brought between -180 and 180."""
-    return degrees - 360 * np.rint(degrees / 360)
+    return degrees - 360 * np.rint(degrees * (1 / 360))
 
 
 @inline_kernel

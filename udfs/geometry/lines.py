@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
-from udfs.arrays import shapes_of, spread, starts_of
+from udfs.arrays import records_in, spread, starts_of
 from udfs.geometry.frames import norm, offsets_m, unit
 from udfs.geometry.ids import position_ids, sequence_ids
 from udfs.kernel import Array, kernel
+
+WKB_HEADER_BYTES, VERTEX = 9, np.dtype([("lon", "f8"), ("lat", "f8")])
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class Lines:
 
     @classmethod
     def from_table(cls, table: pa.Table) -> "Lines":
-        """From a table's `geometry` column."""
-        return cls.from_shapes(shapes_of(table))
+        """From a `geometry` column of plain lines, whose WKB is a header and then an array of vertices."""
+        vertices, starts = records_in(pc.binary_slice(table["geometry"], WKB_HEADER_BYTES, 1 << 30), VERTEX)
+        return cls(vertices.view(np.float64).reshape(-1, 2), starts)
 
     def __len__(self) -> int:
         return len(self.starts) - 1

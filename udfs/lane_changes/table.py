@@ -9,20 +9,17 @@ from udfs.arrays import column, geometry_columns, run_starts
 from udfs.geometry.frames import wrapped
 from udfs.kernel import Array
 from udfs.lane_changes.intervals import Thresholds, find_intervals
-from udfs.matching.fixes import MATCHED
+from udfs.matching.driven import Driven
 
 MEASURES = ("from_lateral_m", "to_lateral_m", "from_speed_mps", "to_speed_mps", "angular_distance")
 
 
-def lane_changes(
-    segments: pa.Table, fixes: Array, matches: Array, settings: LaneChanges
-) -> tuple[Array, dict[str, Array]]:
+def lane_changes(segments: pa.Table, on_road: Driven, settings: LaneChanges) -> tuple[Array, dict[str, Array]]:
     """The middle fix of each lane change, and its columns but for those that name the trip and the place on a segment.
 
     A move towards the kerb is `main_to_side`. The mutation point is the middle fix, or lies between the middle two.
     """
-    keys = np.flatnonzero(fixes["is_key"] & (matches["status"] == MATCHED))
-    fixes, matches = fixes.take(keys), matches.take(keys)
+    fixes, matches, keys, _ = on_road
     limits = Thresholds(**{name: float(limit) for name, limit in settings})
     found = find_intervals(fixes, matches, run_starts(matches["stretch"]), limits)
     first, last = found["first"], found["last"]

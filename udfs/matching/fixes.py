@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from udfs.arrays import starts_of
+from udfs.arrays import records_in
 from udfs.kernel import Array
 
 STATUSES = (
@@ -26,8 +26,10 @@ FIX = np.dtype([
 ], align=True)  # fmt: skip
 
 # `progress_m` is the distance along the route since the start of the fix's stretch: a part of a run with no break.
+# `margin` is how much dearer the best path is that puts the fix on another road.
 MATCH = np.dtype([
-    ("offset_m", "f8"), ("lateral_m", "f8"), ("progress_m", "f8"), ("edge", "i4"), ("stretch", "i4"), ("status", "u1"),
+    ("offset_m", "f8"), ("lateral_m", "f8"), ("progress_m", "f8"), ("margin", "f4"), ("edge", "i4"), ("stretch", "i4"),
+    ("status", "u1"),
 ], align=True)  # fmt: skip
 SECOND = 1_000_000
 
@@ -40,6 +42,4 @@ def to_bytes(fixes: Array, starts: Array) -> pa.Array:
 
 def from_bytes(values: pa.ChunkedArray) -> tuple[Array, Array]:
     """All the fixes of a binary column, and where each row's start."""
-    parts = values.to_pylist()
-    sizes = np.fromiter(map(len, parts), np.int64, len(parts))
-    return np.frombuffer(bytearray().join(parts), FIX), starts_of(sizes // FIX.itemsize)
+    return records_in(values, FIX)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from udfs.kernel import Array, kernel, lean_kernel
+from udfs.matching.emissions import Search
 from udfs.matching.fixes import MATCH, MATCHED
 from udfs.matching.graph import Graph
 from udfs.matching.grid import Grid, build_grid
 from udfs.matching.prices import Costs
 from udfs.matching.routes import LEG, lay_route, place_between, time_legs
-from udfs.matching.trees import Forest, empty_forest
-from udfs.matching.viterbi import Trellis, decode, empty_trellis
+from udfs.matching.trees import Forest
+from udfs.matching.trellis import empty_trellis, rate_keys
+from udfs.matching.viterbi import decode
 
 
 class Pieces(NamedTuple):
@@ -30,19 +32,18 @@ class Matched(NamedTuple):
     legs: Array
 
 
-def match_pieces(graph: Graph, pieces: Pieces, costs: Costs) -> Matched:
+def match_pieces(graph: Graph, forest: Forest, pieces: Pieces, costs: Costs) -> Matched:
     """The pieces' matches and legs."""
     matches = np.zeros(len(pieces.fixes), MATCH)
     matches["status"], matches["edge"] = pieces.fixes["status"], -1
     grid = build_grid(pieces.fixes, graph.spans, costs.radius_m)
     trellis = empty_trellis(graph, int(np.diff(pieces.starts).max(initial=0)))
-    return Matched(matches, _match(graph, grid, empty_forest(graph), trellis, pieces, matches, costs))
+    return Matched(matches, _match(Search(graph, forest, trellis, costs), grid, pieces, matches))
 
 
 @kernel
-def _match(
-    graph: Graph, grid: Grid, forest: Forest, trellis: Trellis, pieces: Pieces, matches: Array, costs: Costs
-) -> Array:
+def _match(search: Search, grid: Grid, pieces: Pieces, matches: Array) -> Array:
+    graph, forest, trellis, costs = search
     fixes, leg_of = pieces.fixes, np.empty(len(pieces.fixes), np.int32)
     legs, used = np.empty(len(fixes) + 2 * len(graph.edges) + 1, LEG), 0
     for piece in range(len(pieces.core_firsts)):
@@ -52,12 +53,13 @@ def _match(
             if not count:
                 continue
             keys = trellis.keys[:count]
-            decode(graph, grid, forest, trellis, fixes, count, costs)
+            decode(search, grid, fixes, count)
             laid = -1
             while laid < 0:
                 laid = lay_route(graph, forest, trellis, count, matches, leg_of, legs[used:])
                 legs = np.concatenate((legs, np.empty_like(legs))) if laid < 0 else legs
             own = legs[used : used + laid]
+            rate_keys(trellis, count, own, matches)
             place_between(graph, keys, fixes, matches, leg_of, own, costs.radius_m)
             time_legs(keys, fixes, matches, leg_of, own)
             used += _keep_core(keys, pieces, piece, matches, leg_of, own)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from udfs.kernel import Array, Record, inline_kernel, lean_kernel
-from udfs.matching.candidates import ALONG, FRESH, REVERSING, frame_at, project
+from udfs.matching.candidates import frame_at, project
 from udfs.matching.fixes import MATCHED, OFF_ROAD, STRAY
 from udfs.matching.graph import Graph
 from udfs.matching.trees import Forest, tree_from
-from udfs.matching.viterbi import OFF, Trellis
+from udfs.matching.trellis import ALONG, FRESH, OFF, REVERSING, Trellis
 
 # One pass along an edge. Offsets run along the edge; `origin_m` is the route's progress at the edge's start.
 LEG = np.dtype([
@@ -42,7 +42,7 @@ def lay_route(
             used += 1
         elif state.how != ALONG:
             source = trellis.states[state.back_key, state.back_slot].route_edge
-            first, end = tree_from(graph, forest, source, state.route_cm)
+            first, end, _ = tree_from(graph, forest, source, state.route_cm)
             used = _follow(graph, forest.pool[first:end], state.route_edge, legs, used)
         legs[used - 1].to_m = max(legs[used - 1].to_m, state.offset_m)
         _place(match, legs[used - 1], state.offset_m, state.lateral_m)
@@ -71,7 +71,7 @@ def _follow(graph: Graph, tree: Array, target: int, legs: Array, used: int) -> i
     while at >= 0:
         at, end = tree[at].parent, end + 1
     for leg in range(end - 1, used - 1, -1):
-        legs[leg].edge, found = graph.edges[tree[found].edge].base, tree[found].parent
+        legs[leg].edge, found = tree[found].base, tree[found].parent
     for leg in range(used, end):
         last = legs[leg - 1]
         last.to_m = graph.edges[last.edge].length_m
@@ -98,6 +98,7 @@ def place_between(
                 low_m, high_m = matches[first].progress_m - WINDOW_M, matches[after].progress_m + WINDOW_M
                 if matches[first].stretch != matches[after].stretch:
                     after, high_m = first, matches[first].progress_m + WINDOW_M
+                matches[i].margin = min(matches[first].margin, matches[after].margin)
                 _place_nearest(
                     graph, fixes[i], matches[i], legs[leg_of[first] : leg_of[after] + 1], low_m, high_m, radius_m
                 )

@@ -11,10 +11,10 @@ from udfs.kernel import Array, inline_kernel, lean_kernel
 from udfs.matching.graph import Graph
 
 # The cost and the length are to the start of `edge`. `parent` counts from the tree's first entry.
-ENTRY = np.dtype([("cost_cm", "i4"), ("length_cm", "i4"), ("edge", "i4"), ("parent", "i4")], align=True)
+ENTRY = np.dtype([("cost_cm", "i4"), ("length_cm", "i4"), ("edge", "i4"), ("base", "i4"), ("parent", "i4")], align=True)
 TREE = np.dtype([("reach_cm", "i4"), ("first", "i4"), ("end", "i4")], align=True)
 VISIT = np.dtype([("search", "i4"), ("cost_cm", "i4"), ("length_cm", "i4"), ("parent", "i4")], align=True)
-POOL_ENTRIES = 1 << 23
+POOL_ENTRIES = 1 << 24
 USED, SEARCHES = range(2)
 SPARE_CM = 3000
 
@@ -39,12 +39,12 @@ def empty_forest(graph: Graph) -> Forest:
 
 
 @inline_kernel
-def tree_from(graph: Graph, forest: Forest, source: int, reach_cm: int) -> tuple[int, int]:
-    """Where in the pool a tree lies that holds at least every edge within reach; until the next call."""
+def tree_from(graph: Graph, forest: Forest, source: int, reach_cm: int) -> tuple[int, int, int]:
+    """Where in the pool a tree lies, until the next call; and its reach, which is at least the one asked for."""
     tree = forest.trees[source]
     if tree.reach_cm < reach_cm:
-        _grow(graph, forest, source, max(reach_cm + SPARE_CM, tree.reach_cm + tree.reach_cm // 3))
-    return tree.first, tree.end
+        _grow(graph, forest, source, reach_cm + reach_cm // 3 + SPARE_CM)
+    return tree.first, tree.end, tree.reach_cm
 
 
 @lean_kernel
@@ -76,6 +76,7 @@ def _grow(graph: Graph, forest: Forest, source: int, reach_cm: int) -> None:
                 edge,
                 visit.parent,
             )
+            entry.base = graph.edges[edge].base
             cost_cm, length_cm = (
                 visit.cost_cm + graph.edges[edge].cost_cm,
                 visit.length_cm + graph.edges[edge].length_cm,
