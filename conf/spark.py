@@ -9,6 +9,7 @@ S3_JARS = {"org.apache.hadoop.fs.s3a.S3AFileSystem": "org.apache.hadoop:hadoop-a
 SPARK_HAS = ("org.apache.hadoop:hadoop-client-api", "org.apache.hadoop:hadoop-client-runtime",
              "org.apache.parquet:parquet-hadoop", "org.apache.logging.log4j:log4j-slf4j2-impl")  # fmt: skip
 EXTENSIONS = tuple(JARS)
+SPLIT_BYTES = "spark.sql.files.maxPartitionBytes"
 SIZES_SHUFFLES = "spark.roadwright.sizesShuffles"  # set if the user has not chosen their number of partitions
 
 # Results depend on these, so they override the cluster's.
@@ -53,5 +54,9 @@ LOCAL = {
     "spark.python.daemon.module": "jobs.worker_daemon",
 }
 
-JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData")
+JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData", "-XX:MetaspaceSize=256m", "-XX:InitialRAMPercentage=8",
+       "-XX:+UseTransparentHugePages")  # fmt: skip
+# The optimising compiler gets only the loops over rows, and not Spark's planner, which would keep a core busy.
+LONG_JVM = ("-XX:Tier4InvocationThreshold=60000", "-XX:Tier4MinInvocationThreshold=20000",
+            "-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=200000")  # fmt: skip
 BRIEF_JVM = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=512m")

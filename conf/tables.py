@@ -17,7 +17,7 @@ ID, REAL, TEXT, FLAG, COUNT = pa.int64(), pa.float64(), pa.string(), pa.bool_(),
 IDS = pa.list_(ID)
 TIME = pa.timestamp("us", tz="UTC")
 BBOX = pa.struct([(name, REAL) for name in ("xmin", "ymin", "xmax", "ymax")])
-GEOMETRY = {"geometry": pa.binary(), "bbox": BBOX}  # Spark adds `cell` to every table that has a bbox
+GEOMETRY = {"geometry": pa.binary(), "bbox": BBOX}  # every table that has a bbox is stored with a `cell` too
 OTHER_GEOMETRIES = ("centerline", "extent")  # the columns of WKB that some tables have besides
 RESTRICTION = pa.struct({"via_node": ID, "via_ways": IDS, "to_way": ID, "only": FLAG})
 

@@ -105,7 +105,7 @@ def _add_setting_up(command: AddCommand) -> None:
     doctor = command("doctor", "check Java, the jars, Horovod, the GPU and a lake")
     doctor.add_argument("--lake", metavar="DIR")
 
-    setup = command("setup", "fetch the jars and compile the kernels, which the first run would otherwise do")
+    setup = command("setup", "fetch the jars, compile the kernels and archive the classes, so that runs start sooner")
     setup.add_argument("--s3", action="store_true", help="also the jars for s3a:// paths, some 650 MB")
 
 

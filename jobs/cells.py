@@ -3,18 +3,11 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from conf.settings import CELL_RESOLUTION
 from jobs.job import Job, Table
 
 RESOLUTIONS = (3, 4, 5, 6, 7)  # that a task's cell may have, unless one is set
 MIN_TILE_DEG = 0.02
 MIN_M_PER_DEG = 110_000  # of latitude, rounded down so that a halo is never too small
-
-
-def with_cell(rows: DataFrame) -> DataFrame:
-    """Add the H3 cell of the middle of each row's bounding box."""
-    middle = "ST_Point((bbox.xmin + bbox.xmax) / 2, (bbox.ymin + bbox.ymax) / 2)"
-    return rows.withColumn("cell", F.expr(f"ST_H3CellIDs({middle}, {CELL_RESOLUTION}, false)[0]"))
 
 
 def ancestor(resolution: int) -> Column:
@@ -39,18 +32,19 @@ def assign_tasks(job: Job, rows: DataFrame, weight: Column, limit: int) -> DataF
         for resolution in resolutions[:-1]
     ]
     shares = F.greatest(F.ceil(F.col("load") / limit), F.lit(1))
-    plan = loads.select("smallest", F.coalesce(*light, "smallest").alias("area"), shares.alias("shares"))
+    # Once it is stored, Spark sees if it is small, and then does not shuffle the rows to join them to it.
+    plan = job.store(loads.select("smallest", F.coalesce(*light, "smallest").alias("area"), shares.alias("shares")))
     task = F.xxhash64("area", F.pmod(F.xxhash64(rows.columns[0], "bbox"), "shares"))
     return rows.select("*", smallest).join(plan, "smallest", "inner").select(*rows.columns, task.alias("task"))
 
 
-def neighbours(owners: DataFrame, halo_m: Column, rows: DataFrame, usual_halo_m: float) -> DataFrame:
+def neighbours(job: Job, owners: DataFrame, halo_m: Column, rows: DataFrame, usual_halo_m: float) -> DataFrame:
     """Each row, with every `task` that owns something within `halo_m` of it. A pair may come more than once.
 
     Both sides are covered with tiles of longitude and latitude, which, unlike an H3 cover, cannot miss a corner.
     """
     around = max(1, int(360 / max(MIN_TILE_DEG, usual_halo_m / MIN_M_PER_DEG)))
-    wanted = _with_tiles(owners, halo_m, around).select("task", "tile_x", "tile_y").distinct()
+    wanted = job.store(_with_tiles(owners, halo_m, around).select("task", "tile_x", "tile_y").distinct())
     return _with_tiles(rows, F.lit(0), around).join(wanted, ["tile_x", "tile_y"], "inner").drop("tile_x", "tile_y")
 
 

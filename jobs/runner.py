@@ -15,6 +15,7 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession
 
 from conf.settings import Settings
+from conf.spark import SPLIT_BYTES
 from conf.tables import PRIVATE
 from jobs.committing import commit
 from jobs.job import Job, Memory, Past, Result, Stage, Table
@@ -34,7 +35,7 @@ def open_job(spark: SparkSession, settings: Settings, inputs: Mapping[str, str],
     scratch = f"{folder}/{SCRATCH}/{uuid.uuid4().hex[:12]}"
     job = Job(spark, settings, inputs, scratch, state_folder=scratch)
     try:
-        with job.configured("spark.sql.files.maxPartitionBytes", settings.partition.split_bytes):
+        with job.configured(SPLIT_BYTES, settings.partition.split_bytes):
             yield job
     finally:
         spark.sparkContext.cancelAllJobs()

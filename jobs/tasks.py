@@ -14,10 +14,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
+from jobs.cells import assign_tasks, fits_one_task, neighbours
 from jobs.hashes import row_hash
 from jobs.job import Job, Memory, Result, Table
 from udfs.arrays import Tables, column, in_chunks
+from udfs.geometry.cells import stored_schema
 from udfs.transport import ENDING, in_id_order, labelled, packed, tally
 
 Schemas = Mapping[str, pa.Schema]
@@ -69,8 +70,10 @@ class Pass:
         """The tables that were unpacked to a folder."""
         tables = {}
         for name, schema in self.schemas.items():
-            rows = self.job.rows_in(from_arrow_schema(schema), *[f"{folder}/table={name}"] * bool(counts[name]))
-            tables[name] = Table(with_cell(rows) if "bbox" in schema.names else rows, counts.pop(name, 0))
+            rows = self.job.rows_in(
+                from_arrow_schema(stored_schema(schema)), *[f"{folder}/table={name}"] * bool(counts[name])
+            )
+            tables[name] = Table(rows, counts.pop(name, 0))
         return Result(tables, counts)
 
 
@@ -116,13 +119,13 @@ def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tab
     if job.memory:
         return _remembering(step, job.memory, table.frame, halo_m, udf)
     owners = assign_tasks(job, table.frame, F.lit(1), job.settings.partition.task_features)
-    seen = _seen_by(owners, owners, halo_m)
+    seen = _seen_by(job, owners, halo_m)
     return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, PACKED_ROWS))
 
 
-def _seen_by(chosen: DataFrame, owners: DataFrame, halo_m: float) -> DataFrame:
-    """The rows that the tasks of the chosen rows see."""
-    seen = neighbours(chosen, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
+def _seen_by(job: Job, owners: DataFrame, halo_m: float) -> DataFrame:
+    """The rows that each task sees."""
+    seen = neighbours(job, owners, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
     return seen.select(*owners.columns, (F.col("task") == F.col("home")).alias("owned"))
 
 
@@ -142,18 +145,15 @@ def _remembering(
         tables = udf(in_id_order(seen.drop_columns("hash")))
         yield from labelled(tables, schemas, column(seen, "hash"))
 
-    hashed = rows.withColumn("hash", row_hash(rows))
-    owners = chosen = assign_tasks(job, hashed, F.lit(1), job.settings.partition.task_features)
-    own_hash, reused = F.xxhash64("hash", "owned"), []
+    owners = assign_tasks(job, rows.withColumn("hash", row_hash(rows)), F.lit(1), job.settings.partition.task_features)
+    seen, reused = _seen_by(job, owners, halo_m).withColumn("hash", F.xxhash64("hash", "owned")), []
     if key in memory.before:
         earlier = job.kept(memory.before[key], schema=schema)
-        halves = F.sum(F.shiftright(own_hash, 32)), F.sum(own_hash.bitwiseAND(0xFFFFFFFF))
-        now = job.store(_seen_by(owners, owners, halo_m).groupBy("task").agg(F.concat_ws(" ", *halves).alias("seen")))
-        chosen = owners.join(F.broadcast(now.join(earlier.select("seen"), "seen", "anti")), "task", "semi").select(
-            *owners.columns
-        )
+        halves = F.sum(F.shiftright("hash", 32)), F.sum(F.col("hash").bitwiseAND(0xFFFFFFFF))
+        now = job.store(seen.groupBy("task").agg(F.concat_ws(" ", *halves).alias("seen")))
+        changed = job.store(now.join(earlier.select("seen"), "seen", "anti").select("task"))
+        seen = seen.join(changed, "task", "semi").select(*seen.columns)
         reused = [earlier.join(F.broadcast(now), "seen", "semi").withColumn("is_reused", F.lit(True))]
-    seen = _seen_by(chosen, owners, halo_m).withColumn("hash", own_hash)
     fresh = spread_out(job, seen).groupBy("task").applyInArrow(task, schema).withColumn("is_reused", F.lit(False))
     memory.after[key] = job.keep(reduce(DataFrame.unionByName, reused, fresh), **LARGE_VALUES)
     stored, counts = job.kept(memory.after[key], schema=fresh.schema), Counter[str]()

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from udfs.arrays import Tables, column, run_starts
+from udfs.geometry.cells import with_cell
 from udfs.kernel import Array
 
 FILE_BYTES = 96 << 20  # of rows in memory
@@ -39,7 +40,7 @@ def _as_parquet(rows: pa.Table, schema: pa.Schema) -> pa.Buffer:
     ]
     sink = pa.BufferOutputStream()
     pq.write_table(
-        rows.cast(pa.schema(kinds)), sink, store_schema=False,
+        with_cell(rows.cast(pa.schema(kinds))), sink, store_schema=False,
         use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
         write_statistics=[field.name for field in schema if pa.types.is_timestamp(field.type)],
     )  # fmt: skip

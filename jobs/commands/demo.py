@@ -1,6 +1,7 @@
 """`roadwright demo`."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from conf.errors import InputError
 from conf.settings import load_settings
@@ -21,8 +22,13 @@ def main(options: Namespace) -> None:
     if (lake / "runs").exists() and not folder.exists():
         raise InputError(f"{options.lake}: it holds a lake that the demo would overwrite. Choose another --lake.")
     say("Generating a town and its fleet ...")
-    roads, gps, town = make_folder(folder) / "town.osm.pbf", folder / "gps.parquet", generate_town()
-    write_osm(town, roads)
-    simulate_fleet(segments_of(town), Plan()).gps.to_parquet(gps)
-    update_lake(options.lake, {"roads": str(roads), "gps": str(gps)}, settings)
+    update_lake(options.lake, write_inputs(make_folder(folder), Plan()), settings)
     write_report(options.lake, is_opened=True)
+
+
+def write_inputs(folder: Path, plan: Plan) -> dict[str, str]:
+    """A generated town's `roads`, and its fleet's `gps`."""
+    roads, gps, town = folder / "town.osm.pbf", folder / "gps.parquet", generate_town()
+    write_osm(town, roads)
+    simulate_fleet(segments_of(town), plan).gps.to_parquet(gps)
+    return {"roads": str(roads), "gps": str(gps)}

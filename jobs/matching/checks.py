@@ -12,7 +12,6 @@ from jobs.job import Job
 from udfs.geometry.frames import boxes_around
 from udfs.geometry.lines import Lines
 from udfs.matching.fixes import from_bytes
-from udfs.matching.shift import MAX_SHIFT_M, WINDOW_M, busiest_place, steady_shift_m
 
 SUSPECT_SHARE = 0.03  # of fixes that lie off the roads
 SAMPLE_PIECES = 300
@@ -40,6 +39,8 @@ def check_shift(job: Job, counts: Counter[str], pieces: DataFrame, segments: Dat
         or (job.settings.gps.crs or "").upper() == "EPSG:4326"
     ):
         return
+    from udfs.matching.shift import MAX_SHIFT_M, WINDOW_M, busiest_place, steady_shift_m  # SciPy is slow to import
+
     fixes = from_bytes(
         pieces.orderBy(F.xxhash64("trip_id", "piece")).limit(SAMPLE_PIECES).select("fixes").toArrow()["fixes"]
     )[0]

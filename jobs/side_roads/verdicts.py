@@ -11,11 +11,11 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from conf.tables import FINDINGS, VERDICTS
-from jobs.cells import with_cell
 from jobs.job import Job, State, Table
 from jobs.learning.label_files import read_sheet
 from jobs.tasks import batched_udf
 from udfs.arrays import geometry_columns
+from udfs.geometry.cells import with_cell
 from udfs.side_roads.verdicts import is_judged
 
 WORDS = {
@@ -45,7 +45,7 @@ def verdict_table(job: Job, verdicts: dict[str, Any]) -> Table:
     own = {name: [each[name] for each in verdicts.values()] for name in ("kind", "verdict", "line")}
     shapes = geometry_columns(shapely.from_wkb(pd.Series(own.pop("line"), dtype=object).to_numpy()))
     return Table(
-        with_cell(job.spark.createDataFrame(pa.table({"finding": list(verdicts), **own, **shapes}, VERDICTS))),
+        job.spark.createDataFrame(with_cell(pa.table({"finding": list(verdicts), **own, **shapes}, VERDICTS))),
         len(verdicts),
     )
 

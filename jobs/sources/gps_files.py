@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyspark.sql import DataFrame, Window
@@ -102,10 +103,11 @@ def _with_sources(job: Job, frame: DataFrame, own: Mapping[str, tuple[int, File]
         [(number, file)] = own.values()
         return frame.withColumns({"_source": F.lit(number).cast("long"), "_file": F.lit(file.name)})
     listed = job.spark.read.format("binaryFile").load([literal(location) for location in own])
-    spelt = [(path, own[at][0], own[at][1].name) for path, at in listed.select("_metadata.file_path", "path").collect()]
-    return frame.join(
-        F.broadcast(job.spark.createDataFrame(spelt, "_path string, _source long, _file string")), "_path", "inner"
+    paths = listed.select("_metadata.file_path", "path").collect()
+    spelt = pa.Table.from_pylist(
+        [{"_path": path, "_source": own[at][0], "_file": own[at][1].name} for path, at in paths]
     )
+    return frame.join(F.broadcast(job.spark.createDataFrame(spelt)), "_path", "inner")
 
 
 def _from_gpx(job: Job, file: File) -> str:

@@ -19,11 +19,11 @@ from conf.limits import LINE_VERTICES
 from conf.settings import Network
 from conf.tables import REJECTS
 from jobs.area import area_of
-from jobs.cells import with_cell
 from jobs.job import Job, Result, Table
 from jobs.sources.layer_files import open_layer
 from jobs.storage import File, literal
 from udfs.arrays import Tables, column
+from udfs.geometry.cells import stored_schema, with_cell
 from udfs.network.features import LINES, OFF_THE_GLOBE, OUTSIDE, to_lines
 from udfs.network.overture import as_tagged_lines, is_overture
 from udfs.transport import tally
@@ -31,7 +31,7 @@ from udfs.transport import tally
 
 def read_lines(job: Job, files: list[File]) -> Result:
     """The tables `lines` and `rejects`."""
-    schemas, counts, tables = {"lines": LINES, "rejects": REJECTS}, Counter[str](), {}
+    schemas, counts, tables = {"lines": stored_schema(LINES), "rejects": REJECTS}, Counter[str](), {}
     with tempfile.TemporaryDirectory() as folder:
         writers = {name: pq.ParquetWriter(Path(folder, name), schema) for name, schema in schemas.items()}
         for file in files:
@@ -39,13 +39,13 @@ def read_lines(job: Job, files: list[File]) -> Result:
                 for batch in _batches(path, file.name, job.settings.network, area_of(job)):
                     counts.update(tally(batch))
                     for name, writer in writers.items():
-                        writer.write(batch[name])
+                        writer.write(with_cell(batch[name]))
         for name, writer in writers.items():
             writer.close()
             location = f"{job.new_location()}.parquet"
             job.storage.upload(Path(folder, name), location)
             frame = job.spark.read.schema(from_arrow_schema(schemas[name])).parquet(literal(location))
-            tables[name] = Table(with_cell(frame) if name == "lines" else frame, counts.pop(name, 0))
+            tables[name] = Table(frame, counts.pop(name, 0))
     return Result(tables, counts)
 
 

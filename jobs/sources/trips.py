@@ -19,6 +19,7 @@ from jobs.sources.gps_files import read_records
 from jobs.storage import File
 from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, spread_out
 from udfs.arrays import in_chunks
+from udfs.geometry.cells import stored_schema, with_cell
 from udfs.matching.bundles import BUNDLES, bundle, whole_trips
 from udfs.matching.pieces import PIECES, cut_pieces
 
@@ -69,7 +70,7 @@ def cutter(job: Job) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
         for trips in whole_trips(batches):
-            yield from cut_pieces(trips, cleaning, area).to_batches(256)
+            yield from with_cell(cut_pieces(trips, cleaning, area)).to_batches(256)
 
     return cut
 
@@ -77,7 +78,7 @@ def cutter(job: Job) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
 def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
     """The pieces of whole trips."""
     by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
-    return by_trip.mapInArrow(cutter(job), from_arrow_schema(with_trip(bundles, PIECES)))
+    return by_trip.mapInArrow(cutter(job), from_arrow_schema(with_trip(bundles, stored_schema(PIECES))))
 
 
 def no_rejects(job: Job) -> DataFrame:

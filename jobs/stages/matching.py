@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from jobs.area import area_version
-from jobs.cells import assign_tasks, fits_one_task, neighbours, with_cell
+from jobs.cells import assign_tasks, fits_one_task, neighbours
 from jobs.job import Inputs, Job, Result, Stage, Stale, Table
 from jobs.matching.archive import Archive, fixes_in, updated_archive
 from jobs.matching.checks import check_overlap, check_shift, check_trip_sizes
@@ -98,8 +98,8 @@ def _match(job: Job, bundles: DataFrame, fixes: int, segments: Table) -> tuple[D
         seen = roads.withColumn("task", F.explode(tasks))
     else:
         pieces = job.store(pieces, **LARGE_VALUES)
-        owners = assign_tasks(job, with_cell(pieces), F.col("count"), settings.partition.task_fixes)
-        seen = neighbours(owners, reach_of_piece(job), roads, 0)
+        owners = assign_tasks(job, pieces, F.col("count"), settings.partition.task_fixes)
+        seen = neighbours(job, owners, reach_of_piece(job), roads, 0)
     step = Pass(job, {name: with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
     emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
 

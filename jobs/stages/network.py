@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
+from conf.spark import SPLIT_BYTES
 from conf.tables import REJECTS, SEGMENT_LINKS, SEGMENTS
 from jobs.area import area_of, area_version
 from jobs.cells import ancestor
@@ -62,7 +63,9 @@ def run(job: Job, _: Inputs) -> Result:
 def _from_osm(job: Job, files: list[File]) -> Result:
     source = job.inputs["roads"]
     edits, state, notes = gathered_edits(job)
-    with blaming(source, "OSM PBF"):
+    # A byte of PBF is far more work than one of Parquet.
+    split_bytes = min(max(sum(file.size for file in files) // (4 * job.cores), 1 << 18), 1 << 25)
+    with blaming(source, "OSM PBF"), job.configured(SPLIT_BYTES, job.settings.partition.split_bytes or split_bytes):
         ways = osm.read_ways(job, files, edits)
         cut = by_partition(
             job, ways, partial(cut_ways, source=source, area=area_of(job)), {"segments": SEGMENTS, "rejects": REJECTS}

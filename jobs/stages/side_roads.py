@@ -6,7 +6,6 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from conf.tables import ACCESS_POINTS, SIDE_ROADS
-from jobs.cells import with_cell
 from jobs.job import Inputs, Job, Result, Stage, Table, model_version
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
@@ -14,6 +13,7 @@ from jobs.side_roads.verdicts import gathered_verdicts, verdict_table, without_r
 from jobs.tasks import batched_udf
 from models.folder import Model
 from udfs.forest import forest_probability
+from udfs.geometry.cells import cells_at
 
 
 def run(job: Job, inputs: Inputs) -> Result:
@@ -37,6 +37,9 @@ def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[s
     def confidence(features: pd.Series) -> pd.Series:
         return pd.Series(forest_probability(arrays, f"{method}.", np.stack(features.tolist())).round(4))
 
+    def cell(lon: pd.Series, lat: pd.Series) -> pd.Series:
+        return pd.Series(cells_at(lon.to_numpy(), lat.to_numpy()))
+
     judged = candidates.where(F.size("gates") > 0).withColumn(
         "confidence", batched_udf(confidence, "double")("features")
     )
@@ -48,11 +51,12 @@ def choose(job: Job, candidates: DataFrame, model: Model, method: str) -> dict[s
         "access_point_id": F.shiftrightunsigned(F.xxhash64("side_road_id", "pos"), 1),
         "geometry": F.expr("ST_AsBinary(ST_Point(lon, lat))"),
         "bbox": F.expr("named_struct('xmin', lon, 'ymin', lat, 'xmax', lon, 'ymax', lat)"),
+        "cell": batched_udf(cell, "long")("lon", "lat"),
     })  # fmt: skip
     road_count, gate_count = roads.select(F.count("*"), F.sum(F.size("gates"))).collect()[0]
     return {
         "side_roads": Table(roads.select(*SIDE_ROADS.names, "cell"), road_count),
-        "access_points": Table(with_cell(gates.select(*ACCESS_POINTS.names)), gate_count or 0),
+        "access_points": Table(gates.select(*ACCESS_POINTS.names, "cell"), gate_count or 0),
     }
 
 

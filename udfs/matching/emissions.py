@@ -61,7 +61,9 @@ def offer(search: Search, seen: Sighting, place: Place, drift: Drift, arrival: f
     surprise_m = place.left_m - search.graph.edges[place.edge].lane_m - drift_m
     variance_m2 += costs.jitter * seen.noise_m2
     beyond_m2 = max(place.squared_m2 - place.left_m**2, 0.0) * costs.overshoot * variance_m2 / seen.noise_m2
-    odds = distance_odds(place.squared_m2, costs) * surprise_odds(surprise_m**2 + beyond_m2, variance_m2, seen.noise_m2, costs)
+    odds = distance_odds(place.squared_m2, costs) * surprise_odds(
+        surprise_m**2 + beyond_m2, variance_m2, seen.noise_m2, costs
+    )
     total, key, states = arrival + np.log(odds), search.trellis.keys[seen.k], search.trellis.states[seen.k]
     if total >= key.best_cost + seen.beam:
         return False

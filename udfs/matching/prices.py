@@ -27,17 +27,17 @@ class Costs(NamedTuple):
     radius_m: float
     noise_m: float
     u_turn_m: float
-    drift_s: float = 50.0  # how long a GPS error lasts
-    jitter: float = 0.15  # the variance that does not last, as a share of that which does
+    drift_s: float = 40.0  # how long a GPS error lasts
+    jitter: float = 0.2  # the variance that does not last, as a share of that which does
     wander_m2_per_m: float = 0.02  # lanes, and faults of the map
     min_noise_m: float = 3.0
     learning: float = 0.05  # the weight of each key fix in the trip's noise
     overshoot: float = 1.7  # the weight of lying beyond a segment's end
     swerve: float = 200.0  # the odds against a sudden move aside, however far
-    fast: float = 0.5  # a second, at twice a road's usual speed
+    fast: float = 0.7  # a second, at twice a road's usual speed
     detour_m: float = 13.0  # the detour that costs one, at the least
     detour_per_m: float = 0.05  # and its growth with the step's length
-    detour_per_s: float = 0.3  # and with the step's time
+    detour_per_s: float = 0.35  # and with the step's time
     stray: float = 7.5  # for ignoring a fix
     off_road_m: float = 42.0  # a fix on no road costs as much as one this far from its road
     off_road: float = 2.5  # and this for its surprise
@@ -54,7 +54,7 @@ def confidence(margin: Array) -> Array:
 @inline_kernel
 def distance_odds(squared_m2: float, costs: Costs) -> float:
     """How much less likely a fix is at some distance from its road than on it: Cauchy's distribution."""
-    return 1 + squared_m2 * (0.25 / costs.noise_m**2)
+    return 1 + squared_m2 * (1 / (3 * costs.noise_m) ** 2)
 
 
 @inline_kernel
