@@ -35,6 +35,10 @@ DEFAULTS = {
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
     "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires
     "spark.databricks.delta.optimize.maxFileSize": str(128 << 20),  # replacing one trip rewrites its file
+    # A worker keeps the memory that it frees, since fresh pages for each chunk's arrays would cost a tenth of its time.
+    "spark.executorEnv.MALLOC_MMAP_MAX_": "0",
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
 }
@@ -55,7 +59,7 @@ LOCAL = {
 }
 
 JVM = ("-XX:+UseParallelGC", "-XX:-UsePerfData", "-XX:MetaspaceSize=256m", "-XX:InitialRAMPercentage=8",
-       "-XX:+UseTransparentHugePages")  # fmt: skip
+       "-XX:+UseTransparentHugePages", "-Darrow.enable_unsafe_memory_access=true")  # fmt: skip
 # The optimising compiler gets only the loops over rows, and not Spark's planner, which would keep a core busy.
 LONG_JVM = ("-XX:Tier4InvocationThreshold=60000", "-XX:Tier4MinInvocationThreshold=20000",
             "-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=200000")  # fmt: skip

@@ -23,6 +23,7 @@ from jobs.lake import SCRATCH, STATE, Lake
 from jobs.ledger import Entry
 from jobs.stage_list import STAGES, load_stage
 from jobs.storage import File
+from jobs.tasks import wake_workers
 
 Say = Callable[[str], None]
 SEGMENTS_PER_SHUFFLE = 100_000
@@ -76,6 +77,8 @@ def run_stages(job: Job, lake: Lake, names: Sequence[str], say: Say) -> list[Ent
             say(f"{title}: up to date")
             continue
         say(f"{title} ...")
+        if not results:
+            wake_workers(job)
         entry["started_at"], started = datetime.now(UTC), time.monotonic()
         result = results[stage.name] = _run(job, stage, {name: table(name) for name in stage.reads if name in writer})
         counts = {**result.counts, **{name: written.rows for name, written in result.tables.items()}}

@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import reduce
+from threading import Thread
 from typing import Any
 
 import joblib
@@ -161,6 +163,16 @@ def _remembering(
         counts.update(json.loads(own))
         memory.counts.update(tasks=1, tasks_reused=is_reused)
     return step.result_of(step.unpack(stored.where(F.isnotnull("table"))), counts)
+
+
+def wake_workers(job: Job) -> None:
+    """Let a Python worker import its libraries while the driver plans its first query."""
+
+    def wake() -> None:
+        with suppress(Exception):  # it is cancelled if the run ends first, and a real fault recurs in a real task
+            job.spark.range(1, numPartitions=1).mapInArrow(iter, "id long").collect()
+
+    Thread(target=wake, daemon=True).start()
 
 
 def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Column]:

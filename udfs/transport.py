@@ -38,11 +38,11 @@ def _as_parquet(rows: pa.Table, schema: pa.Schema) -> pa.Buffer:
         given if pa.types.is_dictionary(given.type) else wanted
         for given, wanted in zip(rows.schema, schema, strict=True)
     ]
-    sink = pa.BufferOutputStream()
+    sink, times = pa.BufferOutputStream(), [field.name for field in schema if pa.types.is_timestamp(field.type)]
     pq.write_table(
         with_cell(rows.cast(pa.schema(kinds))), sink, store_schema=False,
         use_dictionary=[field.name for field in schema if pa.types.is_string(field.type)],
-        write_statistics=[field.name for field in schema if pa.types.is_timestamp(field.type)],
+        write_statistics=times, column_encoding=dict.fromkeys(times, "DELTA_BINARY_PACKED"),
     )  # fmt: skip
     return sink.getvalue()
 

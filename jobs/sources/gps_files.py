@@ -103,11 +103,11 @@ def _with_sources(job: Job, frame: DataFrame, own: Mapping[str, tuple[int, File]
         [(number, file)] = own.values()
         return frame.withColumns({"_source": F.lit(number).cast("long"), "_file": F.lit(file.name)})
     listed = job.spark.read.format("binaryFile").load([literal(location) for location in own])
-    paths = listed.select("_metadata.file_path", "path").collect()
-    spelt = pa.Table.from_pylist(
-        [{"_path": path, "_source": own[at][0], "_file": own[at][1].name} for path, at in paths]
+    paths = listed.select(F.xxhash64("_metadata.file_path"), "path").collect()  # a number is far quicker to join on
+    spelt = pa.Table.from_pylist([{"_key": key, "_source": own[at][0], "_file": own[at][1].name} for key, at in paths])
+    return frame.withColumn("_key", F.xxhash64("_path")).join(
+        F.broadcast(job.spark.createDataFrame(spelt)), "_key", "inner"
     )
-    return frame.join(F.broadcast(job.spark.createDataFrame(spelt)), "_path", "inner")
 
 
 def _from_gpx(job: Job, file: File) -> str:

@@ -1,6 +1,7 @@
 """OpenStreetMap files as ways that list their nodes."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from pyspark.sql import Column, DataFrame, Window
@@ -11,6 +12,7 @@ from jobs.job import Job
 from jobs.sources.osm_changes import with_edits
 from jobs.sources.pbf import check_whole
 from jobs.storage import File, literal
+from jobs.tasks import spread_out
 from udfs.network.tags import ACCESS_KEYS, KEYS
 
 XML_ENDINGS = (".osm", ".osm.gz", ".osm.bz2", ".xml", ".xml.gz", ".xml.bz2")
@@ -28,22 +30,15 @@ def read_ways(job: Job, files: list[File], edits: DataFrame | None = None) -> Da
     """
     elements = job.spark.read.format("osmpbf").load([literal(_as_pbf(job, file)) for file in files])
     elements = elements if edits is None else with_edits(elements, edits)
-    is_road = _tag("highway").isin(*job.settings.network.classes) & ~_tag("area").eqNullSafe("yes")
-    kind = F.col("kind")
-    parts = (
-        F.when(kind == "node", F.array(_node()))
-        .when((kind == "way") & is_road, _uses())
-        .when((kind == "relation") & _is_restriction(), _restrictions())
-    )
     at_node = Window.partitionBy("node")
     use = F.when(F.col("place").isNotNull(), F.xxhash64("way_id", "place"))  # overlapping extracts repeat a use
-    located = elements.select(F.inline(parts)).select(
+    located = _parts(elements, job.settings.network.classes).select(
         "way_id", "place", "node", "tags", "restriction",
         *(F.max(name).over(at_node).alias(name) for name in ("lon", "lat", "barrier")),
         (F.min(use).over(at_node) != F.max(use).over(at_node)).alias("shared"),
     )  # fmt: skip
     node = F.struct("place", "node", "lon", "lat", "shared", F.coalesce("barrier", F.lit(False)).alias("barrier"))
-    ways = located.where(F.col("way_id").isNotNull()).groupBy("way_id").agg(
+    ways = spread_out(job, located.where(F.col("way_id").isNotNull()), "way_id").groupBy("way_id").agg(
         F.max("tags").alias("tags"),
         F.array_sort(F.collect_set("restriction")).alias("restrictions"),
         F.sort_array(F.collect_set(F.when(F.col("place").isNotNull(), node))).alias("nodes"),
@@ -55,22 +50,27 @@ def _tag(*keys: str) -> Column:
     return F.coalesce(*(F.try_element_at("tags", F.lit(key)) for key in keys))
 
 
-def _part(**given: Column) -> Column:
-    names = ("node", "way_id", "place", "lon", "lat", "barrier", "tags", "restriction")
-    return F.struct(*(given.get(name, F.lit(None)).alias(name) for name in names))
-
-
-def _node() -> Column:
+def _parts(elements: DataFrame, classes: Sequence[str]) -> DataFrame:
+    """A row for each node, each use of a node and each restriction. A way's first row has its tags."""
+    kind, place = F.col("kind"), F.col("pos")
+    is_node, is_way = kind == "node", kind == "way"
+    is_road = _tag("highway").isin(*classes) & ~_tag("area").eqNullSafe("yes")
+    barrier = ~_tag("barrier").isin(*PASSABLE) & ~F.coalesce(_tag(*ACCESS_KEYS).isin(*OPEN), F.lit(False))
     # OSM stores seven decimals; Sedona's arithmetic leaves an error in the last bit.
     lon, lat = (F.rint(F.col(f"location.{axis}") * 1e7) / 1e7 for axis in ("longitude", "latitude"))
-    barrier = ~_tag("barrier").isin(*PASSABLE) & ~F.coalesce(_tag(*ACCESS_KEYS).isin(*OPEN), F.lit(False))
-    return _part(node=F.col("id"), lon=lon, lat=lat, barrier=barrier)
-
-
-def _uses() -> Column:
-    tags = F.struct(*(_tag(key).alias(key) for key in KEYS))
-    uses = F.transform("refs", lambda node, place: _part(node=node, way_id=F.col("id"), place=place))
-    return F.concat(F.array(_part(node=F.col("id"), way_id=F.col("id"), tags=tags)), F.coalesce(uses, F.array()))
+    described = elements.where(~is_way | is_road).select(
+        "kind", "id", "refs", F.when(is_node, lon).alias("lon"), F.when(is_node, lat).alias("lat"),
+        F.when(is_node, barrier).alias("barrier"),
+        F.when(is_way, F.struct(*(_tag(key).alias(key) for key in KEYS))).alias("known_tags"),
+        F.when((kind == "relation") & _is_restriction(), _restrictions()).alias("rules"),
+    )  # fmt: skip
+    each = described.select("*", F.posexplode_outer(F.when(is_way, F.col("refs")).otherwise(F.col("rules.from_way"))))
+    return each.where(is_node | is_way | place.isNotNull()).select(
+        F.coalesce("col", "id").alias("node"), F.when(is_way, F.col("id")).otherwise(F.col("col")).alias("way_id"),
+        F.when(is_way, place).alias("place"), "lon", "lat", "barrier",
+        F.when(F.coalesce(place, F.lit(0)) == 0, F.col("known_tags")).alias("tags"),
+        F.get("rules", place)["restriction"].alias("restriction"),
+    )  # fmt: skip
 
 
 def _members(role: str, kind: str) -> Column:
@@ -91,7 +91,7 @@ def _restrictions() -> Column:
             target.alias("to_way"),
             _tag(*RESTRICTION_KEYS).startswith("only_").alias("only"),
         )
-        return _part(node=source, way_id=source, restriction=restriction)
+        return F.struct(source.alias("from_way"), restriction.alias("restriction"))
 
     targets = _members("to", "WAY")
     return F.flatten(F.transform(_members("from", "WAY"), lambda a: F.transform(targets, lambda b: between(a, b))))
