@@ -30,6 +30,7 @@ DEFAULTS = {
     "spark.sql.codegen.cache.maxEntries": "5000",  # Delta runs the same plans for every table
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
+    "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",  # no query reads another's shuffle
     "spark.sql.maxConcurrentOutputFileWriters": "32",  # or a pass's files would be sorted by their table
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -37,7 +38,7 @@ def read_bundles(job: Job, files: Mapping[int, File], screen: Callable[[DataFram
 
     def bundles(batches: Iterable[pa.RecordBatch]) -> Batches:
         for rows in in_chunks(batches, CHUNK_BYTES):
-            good = rows.filter(rows["is_fix"])
+            good = rows if pc.all(rows["is_fix"]).as_py() else rows.filter(rows["is_fix"])
             unused.add(len(rows) - len(good))
             yield from bundle(good).to_batches()
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from conf.tables import ID
 from udfs.arrays import column, in_chunks, run_starts, starts_of
-from udfs.kernel import Array
+from udfs.kernel import Array, kernel
 from udfs.matching.fixes import FIX, from_bytes, to_bytes
 
 CHUNK_BYTES = 64 << 20
@@ -17,13 +18,23 @@ BUNDLES = pa.schema({"source": ID, "count": ID, "first": ID, "last": ID, "fixes"
 
 def bundle(rows: pa.Table) -> pa.Table:
     """From rows of `trip_id`, `source`, `time` in microseconds, `lon`, `lat` and `accuracy_m`."""
-    trips, sources = (pc.dictionary_encode(rows[name].combine_chunks()) for name in ("trip_id", "source"))
-    keys = sources.indices.to_numpy().astype(np.int64) * len(trips.dictionary) + trips.indices.to_numpy()
-    order = np.argsort(keys, kind="stable")
-    fixes, starts = np.zeros(len(rows), FIX), run_starts(keys[order])
-    for name in ("time", "lon", "lat", "accuracy_m"):
-        fixes[name] = column(rows, name)[order]
-    return _described(rows.select(["trip_id", "source"]).take(order[starts[:-1]]), fixes, starts)
+    trip, source = pc.dictionary_encode(rows["trip_id"].combine_chunks()).indices.to_numpy(), column(rows, "source")
+    files = run_starts(source)
+    key = pd.factorize(np.repeat(pd.factorize(source[files[:-1]])[0] << 32, np.diff(files)) + trip)[0]
+    starts = starts_of(np.bincount(key))
+    fixes, some_row = _gathered(key, starts, *(column(rows, name) for name in ("time", "lon", "lat", "accuracy_m")))
+    return _described(rows.select(["trip_id", "source"]).take(some_row), fixes, starts)
+
+
+@kernel
+def _gathered(key: Array, starts: Array, time: Array, lon: Array, lat: Array, accuracy_m: Array) -> tuple[Array, Array]:
+    """The rows as fixes, in order of key; and a row of each key."""
+    fixes, free, some_row = np.zeros(len(key), FIX), starts.copy(), np.empty(len(starts) - 1, np.int64)
+    for row in range(len(key)):
+        fix = fixes[free[key[row]]]
+        fix.time, fix.lon, fix.lat, fix.accuracy_m = time[row], lon[row], lat[row], accuracy_m[row]
+        free[key[row]], some_row[key[row]] = free[key[row]] + 1, row
+    return fixes, some_row
 
 
 def without_older(batches: Iterable[pa.RecordBatch], time: int) -> Iterator[pa.RecordBatch]:
