@@ -1,17 +1,16 @@
 """A national run and its nightly updates: `python -m benchmarks.country TILES`; or `... TILES skew`."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import psutil
 
+from benchmarks.events import logging_environment, task_seconds
 from benchmarks.harness import BIN, show
 from benchmarks.tiling import FOLDER, porto, write_day, write_edit, write_roads
 from jobs.snapshot import open_table
@@ -89,14 +88,8 @@ def skew(tiles: int) -> None:
     fresh_country(tiles)
     for day in range(round(sum(DAYS) * (tiles - 2))):
         write_day(0, 10 + day, GPS / f"crowd-{day}.parquet")
-    shutil.rmtree(events := FOLDER / "events", ignore_errors=True)
-    events.mkdir()
-    options = {"enabled": "true", "dir": f"file:{events}", "compress": "false", "rolling.enabled": "false"}
-    (FOLDER / "spark-defaults.conf").write_text(
-        "".join(f"spark.eventLog.{key} {value}\n" for key, value in options.items())
-    )
-    measured("skewed", "--only", "side-roads", SPARK_CONF_DIR=str(FOLDER))
-    for stage, seconds in task_seconds(next(events.iterdir())).items():
+    measured("skewed", "--only", "side-roads", **logging_environment())
+    for stage, seconds in task_seconds().items():
         if sum(seconds) > 5 and len(seconds) > 1:
             show(
                 stage=stage,
@@ -104,16 +97,6 @@ def skew(tiles: int) -> None:
                 seconds=round(sum(seconds)),
                 slowest_over_median=round(max(seconds) / np.median(seconds), 1),
             )
-
-
-def task_seconds(log: Path) -> dict[int, list[float]]:
-    """By Spark stage."""
-    found: dict[int, list[float]] = {}
-    with log.open() as lines:
-        for event in map(json.loads, (line for line in lines if line.startswith('{"Event":"SparkListenerTaskEnd"'))):
-            task = event["Task Info"]
-            found.setdefault(event["Stage ID"], []).append((task["Finish Time"] - task["Launch Time"]) / 1000)
-    return found
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from conf.settings import Settings
 from jobs.cli import main
 from jobs.job import Job
@@ -23,20 +25,22 @@ REFEREE_PYTHON = os.environ.get("ROADWRIGHT_REFEREE_PYTHON", sys.executable)
 WORK = Path(os.environ.get("ROADWRIGHT_WORK", "build/benchmarks")).absolute()
 
 
-def call(*command: object) -> str:
+def call(*command: object, **variables: str) -> str:
     """A command's output."""
     WORK.mkdir(parents=True, exist_ok=True)
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    environment = (
+        os.environ | variables | {"PYTHONDONTWRITEBYTECODE": "1", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    )
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, check=False)
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
     return done.stdout
 
 
-def timed(*command: object) -> float:
+def timed(*command: object, **variables: str) -> float:
     """A command's seconds."""
     started = time.monotonic()
-    call(*command)
+    call(*command, **variables)
     return round(time.monotonic() - started, 1)
 
 
@@ -56,6 +60,16 @@ def fleet(region: str, options: str) -> Path:
     folder = WORK / f"fleet-{region}{options.replace(' ', '')}"
     if not (folder / "true_routes.parquet").exists():
         referee("drive.py", extract(region), folder, *options.split())
+    return folder
+
+
+def first_trips(truth: Path, count: int) -> Path:
+    """A folder with some of a fleet's trips, and their true routes."""
+    folder, routes = WORK / f"{truth.name}-first{count}", pq.read_table(truth / "true_routes.parquet")[:count]
+    folder.mkdir(exist_ok=True)
+    pq.write_table(routes, folder / "true_routes.parquet")
+    gps = pq.read_table(truth / "gps.parquet", filters=[("trip_id", "in", routes["trip_id"].to_pylist())])
+    pq.write_table(gps, folder / "gps.parquet")
     return folder
 
 

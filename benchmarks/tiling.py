@@ -51,6 +51,19 @@ def write_roads(nodes: pd.DataFrame, others: str, tile: int, path: Path) -> None
         osmium.apply(osmium.io.Reader(osmium.io.FileBuffer(text.encode(), "opl")), writer)
 
 
+def one_extract(tiles: int, ending: str) -> Path:
+    """A single file with several copies."""
+    path, part = WORK / f"copies-{tiles}{ending}", FOLDER / "part.osm.pbf"
+    if not path.exists():
+        reader = osmium.MergeInputReader()
+        for tile in range(tiles):
+            write_roads(*porto(), tile, part)
+            reader.add_buffer(part.read_bytes(), "pbf")
+        with osmium.SimpleWriter(path) as writer:
+            reader.apply(writer)
+    return path
+
+
 def write_day(tile: int, day: int, path: Path, share: float = 1) -> int:
     """Some of one copy's trips on one day. Returns their fixes."""
     gps = pq.read_table(fleet("pt_porto", "--trips 6000 --side-roads 30 --seed 7") / "gps.parquet")

@@ -28,7 +28,8 @@ def packed(tables: Tables, schemas: Mapping[str, pa.Schema]) -> Iterator[pa.Reco
             step = max(len(rows) * FILE_BYTES // max(rows.nbytes, 1), 1)
             for first in range(0, len(rows), step):
                 file = _as_parquet(rows[first : first + step], schema)[: -len(ENDING)]
-                values = pa.Array.from_buffers(pa.binary(), 1, [None, pa.py_buffer(np.int32([0, len(file)])), file])
+                offsets = pa.py_buffer(np.array([0, len(file)], np.int32))
+                values = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, file])
                 yield pa.record_batch([[name], values], PACKED)
 
 
