@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import geopandas as gpd
@@ -28,6 +29,7 @@ LARGE = {1: f"--trips 1400 --seed 11 {QUALITY[1]}", 3: "--trips 6000 --side-road
          15: f"--trips 19000 --seed 11 {QUALITY[15]}", 30: f"--trips 38000 --seed 11 {QUALITY[30]}"}  # fmt: skip
 SAMPLE_TRIPS = 200
 UNSEEN = ("de_rhein_neckar", "es_las_palmas", "us_portland")  # no parameter was chosen on these
+REAL = "kubicka"
 ON_ROUTE_DEG = 3e-5
 CONFIDENCES = (0, 0.7, 0.9, 0.99, 1)
 
@@ -58,21 +60,19 @@ def speed(*peers: str) -> None:
             show(interval=interval, **figures)
 
 
+def cases_in(region: str) -> Iterator[tuple[str, Path, Path, str]]:
+    """Each case's name, roads and truth, and the peers' options. fastmm cannot take roads from all over the world."""
+    if region == REAL:
+        yield region, DATA / f"gps/{REAL}/roads.osm.pbf", DATA / f"gps/{REAL}", "osrm valhalla --interval 1 --noise 6"
+        return
+    for interval in (1, 3, 30):
+        options = QUALITY[interval]
+        yield f"{region} {interval} s", extract(region), fleet(region, f"--trips 200 --seed 21 {options}"), options
+
+
 def accuracy(*regions: str) -> None:
     """The route error of whole runs with the default settings, and how often fixes of each confidence are right."""
-    cases = {
-        f"{region} {interval} s": (extract(region), fleet(region, f"--trips 200 --seed 21 {options}"), options)
-        for region in regions or UNSEEN
-        for interval, options in QUALITY.items()
-        if interval != 15
-    }
-    if not regions:
-        cases["kubicka"] = (
-            DATA / "gps/kubicka/roads.osm.pbf",
-            DATA / "gps/kubicka",
-            "osrm valhalla --interval 1 --noise 6",
-        )
-    for case, (roads, truth, options) in cases.items():
+    for case, roads, truth, options in (case for region in regions or (*UNSEEN, REAL) for case in cases_in(region)):
         export = exported(truth.name, "--roads", roads, "--gps", truth / "gps.parquet", "--only", "matching")
         show(case=case, peer="roadwright", **referee("score.py", "routes", truth, export)[0])
         show(case=case, fixes_and_right_by_confidence=calibration(truth, export))

@@ -3,7 +3,7 @@
 import itertools
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -180,6 +180,13 @@ class Job:
         parts = [frame if frame in self._folders else self.store(frame) for frame in frames]
         folders = tuple(folder for part in parts for folder in self._folders[part])
         return Stored(self.rows_in(parts[0].schema, *folders), folders)
+
+    def discard_all_but(self, frames: Iterable[DataFrame]) -> None:
+        """Remove from the scratch folder what none of the frames reads."""
+        own = "/{}/{}/".format(*self.scratch.split("/")[-2:])
+        in_use = {file.partition(own)[2].partition("/")[0] for frame in frames for file in frame.inputFiles()}
+        for name in set(self.storage.names(self.scratch)) - in_use:
+            self.storage.delete(f"{self.scratch}/{name}")
 
     @contextmanager
     def configured(self, option: str, value: str | int | None) -> Iterator[None]:

@@ -101,7 +101,10 @@ def _run(job: Job, stage: Stage, inputs: Mapping[str, Table]) -> Result:
     memory = Memory(past.state["passes"] if past.is_alike else {})
     if "segments" in inputs:
         job.size_shuffles(inputs["segments"].rows / SEGMENTS_PER_SHUFFLE)
-    result = stage.run(replace(job, memory=memory if may_remember else None), inputs)
+    own = replace(job, memory=memory if may_remember else None, scratch=f"{job.scratch}/{stage.name}")
+    result = stage.run(own, inputs)
+    if may_remember:  # the GPS stages share more than their tables
+        own.discard_all_but(table.frame for table in result.tables.values())
     files = [file for name in (*stage.reads, stage.gathers or "") for file in job.files(name)]
     result.state = {**result.state, "passes": memory.after, "digests": [(file, job.digests[file]) for file in files]}
     result.counts = result.counts + memory.counts

@@ -137,6 +137,13 @@ class Storage:
         system.copyFromLocalFile(False, True, self._open(f"file:{file}")[1], path)
 
     @contextmanager
+    def uploading(self, location: str) -> Iterator[Path]:
+        """A local file to write, of the same name, which is then uploaded."""
+        with tempfile.TemporaryDirectory() as folder:
+            yield (file := Path(folder, location.rpartition("/")[2]))
+            self.upload(file, location)
+
+    @contextmanager
     def local_copy(self, location: str) -> Iterator[Path]:
         """The file as a local one, for libraries that know no Hadoop. Its namesakes (.dbf, .prj) come along."""
         if path := local_path(location):

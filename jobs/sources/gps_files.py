@@ -1,8 +1,6 @@
 """Files of fixes as frames, with each record's place in its file."""
 
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -113,7 +111,7 @@ def _with_sources(job: Job, frame: DataFrame, own: Mapping[str, tuple[int, File]
 def _from_gpx(job: Job, file: File) -> str:
     """A track is a trip. Devices name their tracks alike, so in a folder of files the file's name goes in front."""
     location = f"{job.new_location()}.parquet"
-    with job.storage.local_copy(file.location) as path, tempfile.TemporaryDirectory() as folder:
+    with job.storage.local_copy(file.location) as path, job.storage.uploading(location) as copy:
         try:
             points = pyogrio.read_dataframe(
                 path, layer="track_points", columns=["track_fid", "time"], datetime_as_string=True
@@ -127,8 +125,7 @@ def _from_gpx(job: Job, file: File) -> str:
         names = names.where(names.notna() & ~names.duplicated(keep=False), path.stem + "-" + numbers)
         prefix = "" if qualified(job.inputs["gps"]) == file.location else f"{path.stem}/"
         fixes = {"trip_id": prefix + points["track_fid"].map(names), "time": points["time"].astype("string")}
-        pd.DataFrame(fixes | {"lon": points.geometry.x, "lat": points.geometry.y}).to_parquet(Path(folder, "fixes"))
-        job.storage.upload(Path(folder, "fixes"), location)
+        pd.DataFrame(fixes | {"lon": points.geometry.x, "lat": points.geometry.y}).to_parquet(copy)
     return location
 
 

@@ -5,7 +5,6 @@ import csv
 import io
 import lzma
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -45,17 +44,16 @@ def plain_location(job: Job, file: File) -> str:
     if not encoding and not file.name.lower().endswith(PACKINGS[len(STREAMED) :]):
         return file.location
     location = f"{job.new_location()}.txt"
-    with job.storage.local_copy(file.location) as path, tempfile.TemporaryDirectory() as folder:
+    with job.storage.local_copy(file.location) as path, job.storage.uploading(location) as plain:
         try:
             with (
                 path.open("rb") as packed,
                 fsspec.compression.compr[fsspec.utils.infer_compression(path.name)](packed, mode="r") as stream,
-                Path(folder, "plain").open("w", encoding="utf-8") as copy,
+                plain.open("w", encoding="utf-8") as copy,
             ):
                 shutil.copyfileobj(io.TextIOWrapper(stream, encoding or "utf-8"), copy)
         except (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, lzma.LZMAError) as error:
             raise InputError(f"{file.name}: cannot be read as text in {encoding or 'UTF-8'}: {error}") from error
-        job.storage.upload(Path(folder, "plain"), location)
     return location
 
 

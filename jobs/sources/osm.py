@@ -1,8 +1,6 @@
 """OpenStreetMap files as ways that list their nodes."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -106,13 +104,11 @@ def _as_pbf(job: Job, file: File) -> str:
         check_whole(job.storage, file)
         return location
     converted = f"{job.new_location()}.osm.pbf"
-    with job.storage.local_copy(location) as xml, tempfile.TemporaryDirectory() as folder:
-        pbf = Path(folder, "roads.osm.pbf")
+    with job.storage.local_copy(location) as xml, job.storage.uploading(converted) as pbf:
         compression = xml.suffix.lower() if xml.suffix.lower() in (".gz", ".bz2") else ""
         try:
             with osmium.SimpleWriter(pbf) as writer:
                 osmium.apply(osmium.io.Reader(osmium.io.File(xml, f"osm{compression}")), writer)
         except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
             raise InputError(f"{xml}: cannot be read as OSM XML; it may be cut short. {error}") from error
-        job.storage.upload(pbf, converted)
     return converted

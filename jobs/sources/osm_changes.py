@@ -1,9 +1,7 @@
 """OsmChange diffs. The lake keeps those that it was given for its extract, so each night needs only the newest."""
 
 import itertools
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -65,13 +63,11 @@ def with_edits(elements: DataFrame, edits: DataFrame) -> DataFrame:
 def _keep_edits(job: Job, files: list[File], turns: int) -> tuple[str, int]:
     """Diffs are XML, which cannot be split, so the driver reads them, in the order of their names."""
     location = f"{job.new_location()}.parquet"
-    with tempfile.TemporaryDirectory() as folder:
-        with pq.ParquetWriter(Path(folder, "edits"), EDITS) as writer:
-            rows = (row for file in files for row in _edits_in(job, file))
-            while batch := list(itertools.islice(rows, BATCH_ROWS)):
-                writer.write(pa.Table.from_pylist([row | {"turn": turns + n} for n, row in enumerate(batch)], EDITS))
-                turns += len(batch)
-        job.storage.upload(Path(folder, "edits"), location)
+    with job.storage.uploading(location) as path, pq.ParquetWriter(path, EDITS) as writer:
+        rows = (row for file in files for row in _edits_in(job, file))
+        while batch := list(itertools.islice(rows, BATCH_ROWS)):
+            writer.write(pa.Table.from_pylist([row | {"turn": turns + n} for n, row in enumerate(batch)], EDITS))
+            turns += len(batch)
     return job.keep(job.spark.read.parquet(literal(location))), turns
 
 

@@ -8,7 +8,7 @@ from udfs.matching.grid import build_grid
 
 REACH_M = 25.0
 MIN_COSINE = 0.8
-UNDERFOOT = np.dtype([("apart_m", "f8"), ("offset_m", "f8"), ("segment", "i4"), ("is_wrong_way", "?")], align=True)
+UNDERFOOT = np.dtype([("apart_m", "f8"), ("segment", "i4"), ("is_wrong_way", "?")], align=True)
 
 
 @kernel
@@ -21,8 +21,8 @@ def roads_underfoot(spans: Array, fixes: Array, headings: Array) -> Array:
         for number in grid.spans[grid.starts[grid.square[i]] : grid.starts[grid.square[i] + 1]]:
             span = spans[number]
             ahead_m = span.dlon * frame.east * headings[i, 0] + span.dlat * frame.north * headings[i, 1]
-            squared_m2, share, _ = project(frame, span)
+            squared_m2 = project(frame, span)[0]
             if abs(ahead_m) > MIN_COSINE * span.length_m and squared_m2 < best.apart_m**2:
-                best.apart_m, best.offset_m = np.sqrt(squared_m2), span.along_m + share * span.length_m
+                best.apart_m = np.sqrt(squared_m2)
                 best.segment, best.is_wrong_way = span.segment, span.oneway and ahead_m < 0
     return found

@@ -27,12 +27,11 @@ ORDER_BY = LEAVING.index("divided_150")
 
 
 class Context(NamedTuple):
-    """Each side's probability; each station's likelier side; all turns; and a row of `LEAVING` for each edge."""
+    """Each side's probability; each station's likelier side; and a row of `LEAVING` for each edge."""
 
     found: Survey
     probability: Array
     inner: Array
-    turns: Turns
     leaving: Array
 
 
@@ -47,7 +46,7 @@ def context_of(found: Survey, probability: Array) -> Context:
     own = (first["rank"], np.repeat(lines.length_m, 2), divided[entries >> 1], first["gap_m"], first["cosine"])
     at_node = _at_nodes(found, walked[:, ORDER_BY], ways)
     leaving = np.column_stack([walked, *own, *at_node, _ordered(loops, loops[np.arange(2 * len(roads)) ^ 1], 1)])
-    return Context(found, probability, inner, turns, leaving.astype(np.float32))
+    return Context(found, probability, inner, leaving.astype(np.float32))
 
 
 def segment_features(context: Context, chosen: Array) -> Array:
@@ -71,7 +70,7 @@ def segment_features(context: Context, chosen: Array) -> Array:
 
 def join_features(context: Context, is_wanted: Array) -> tuple[Turns, Array]:
     """The turns at the wanted segments' nodes by which a road might go on, and a row for each."""
-    found, turns = context.found, context.turns
+    found, turns = context.found, context.found.turns
     sharp = find_turns(found.roads, found.lines, 5)
     chosen = (np.abs(turns.turn_deg) <= MAX_JOIN_DEG) & np.isin(turns.node, turns.node[is_wanted[turns.source >> 1]])
     sharp_deg, turns = sharp.turn_deg[sharp.target != sharp.source ^ 1][chosen], turns.where(chosen)
