@@ -38,10 +38,9 @@ def measured(name: str, *options: object, **environment: str) -> None:
     process = psutil.Popen(list(map(str, command)), stdout=sys.stderr, env=os.environ | environment)
     while process.poll() is None:
         with suppress(psutil.Error):
-            sizes = [
-                ("java" if each.name() == "java" else "python", each.memory_info().rss)
-                for each in process.children(True)
-            ]
+            # Any other child is a fork of the JVM, about to become `chmod`, and shares its memory.
+            named = ((each.name().rstrip("0123456789."), each) for each in process.children(True))
+            sizes = [(kind, each.memory_info().rss) for kind, each in named if kind in peaks]
             for kind, size in (*sizes, ("all", sum(size for _, size in sizes))):
                 peaks[kind] = max(peaks[kind], size)
         time.sleep(0.25)

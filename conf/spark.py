@@ -36,9 +36,9 @@ DEFAULTS = {
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
     "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires
     "spark.databricks.delta.optimize.maxFileSize": str(128 << 20),  # replacing one trip rewrites its file
-    # A worker keeps the memory that it frees, since fresh pages for each chunk's arrays would cost a tenth of its time.
-    "spark.executorEnv.MALLOC_MMAP_MAX_": "0",
-    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(1 << 30),
+    # A worker keeps some of the memory that it frees, since fresh pages for each chunk's arrays are slow to get.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
