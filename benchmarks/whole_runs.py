@@ -20,7 +20,8 @@ import sys
 from conf.settings import Spark
 from jobs.locations import log_file
 from jobs.session import start_spark
-start_spark(Spark(), log_file(), input_bytes=1 << 30).read.parquet(sys.argv[1]).write.format("delta").save(sys.argv[2])
+source, path, sink, folder = sys.argv[1:]
+start_spark(Spark(), log_file(), input_bytes=1 << 30).read.load(path, source).write.save(folder, sink, "append")
 """
 # Each peer's cheapest call that gives a network with nodes. Neither stores it.
 READERS = {
@@ -82,7 +83,7 @@ def fixes() -> None:
     gps, sample = days(truth / "gps.parquet", 25), first_trips(truth, 500)
     runs("fixes", "--roads", roads, "--gps", gps, "--only", "lane-changes")
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        show(case="fixes", through="floor", seconds=timed(sys.executable, "-c", FLOOR, gps, folder))
+        show(case="fixes", through="floor", seconds=timed(sys.executable, "-c", FLOOR, "parquet", gps, "delta", folder))
     with ThreadPoolExecutor(2) as pool:
         both = pool.map(lambda _: referee("peers.py", roads, sample, "fastmm")[0]["points_per_cpu_s"], range(2))
         count = 25 * len(pd.read_parquet(truth / "gps.parquet", columns=["lon"]))
@@ -90,9 +91,10 @@ def fixes() -> None:
 
 
 def segments() -> None:
-    """A million segments. OSMnx, by far the slower peer, reads only a twelfth of them, and as XML."""
+    """A million segments; Sedona decoding them with no work; and the peers. OSMnx gets a twelfth of them, as XML."""
     roads = one_extract(12, ".osm.pbf")
     runs("segments", "--roads", roads, "--only", "network")
+    show(case="segments", through="floor", seconds=timed(sys.executable, "-c", FLOOR, "osmpbf", roads, "noop", WORK))
     for peer, path in (("pyrosm", roads), ("osmnx", one_extract(1, ".osm"))):
         show(
             case=path.name, through=peer, seconds=timed(REFEREE_PYTHON, "-c", f"path = {str(path)!r}; {READERS[peer]}")
