@@ -21,12 +21,12 @@ from jobs.hashes import row_hash
 from jobs.job import Job, Memory, Result, Table
 from udfs.arrays import Tables, column, in_chunks
 from udfs.geometry.cells import stored_schema
-from udfs.transport import ENDING, in_id_order, labelled, packed, tally
+from udfs.transport import ENDING, PACKED, in_id_order, labelled, packed, tally
 
 Schemas = Mapping[str, pa.Schema]
 Batches = Iterator[pa.RecordBatch]
 CHUNK_BYTES = 64 << 20
-PACKED_ROWS = "table string, file binary"
+PACKED_ROWS = from_arrow_schema(PACKED)
 
 
 class _Adding(AccumulatorParam[Counter[str]]):
@@ -139,7 +139,7 @@ def _remembering(
     purpose = joblib.hash((udf, halo_m, list(schemas)))
     key, schema = (
         f"{purpose}-{sum(name.startswith(purpose) for name in memory.after)}",
-        f"{PACKED_ROWS}, seen string, counts string",
+        from_arrow_schema(pa.schema([*PACKED, ("seen", pa.string()), ("counts", pa.string())])),
     )
 
     def task(batches: Batches) -> Batches:

@@ -21,7 +21,7 @@ from conf.tables import REJECTS
 from jobs.area import area_of
 from jobs.job import Job, Result, Table
 from jobs.sources.layer_files import open_layer
-from jobs.storage import File, literal
+from jobs.storage import File
 from udfs.arrays import Tables, column
 from udfs.geometry.cells import stored_schema, with_cell
 from udfs.network.features import LINES, OFF_THE_GLOBE, OUTSIDE, to_lines
@@ -44,8 +44,7 @@ def read_lines(job: Job, files: list[File]) -> Result:
             writer.close()
             location = f"{job.new_location()}.parquet"
             job.storage.upload(Path(folder, name), location)
-            frame = job.spark.read.schema(from_arrow_schema(schemas[name])).parquet(literal(location))
-            tables[name] = Table(frame, counts.pop(name, 0))
+            tables[name] = Table(job.rows_in(from_arrow_schema(schemas[name]), location), counts.pop(name, 0))
     return Result(tables, counts)
 
 

@@ -24,6 +24,8 @@ from udfs.geometry.cells import stored_schema, with_cell
 from udfs.matching.bundles import BUNDLES, bundle, whole_trips
 from udfs.matching.pieces import PIECES, cut_pieces
 
+Cutter = Callable[[Iterable[pa.RecordBatch]], Batches]
+
 
 class Delivery(NamedTuple):
     """The kept bundles of some files, and their kept rejects if they have any."""
@@ -65,21 +67,26 @@ def check_trip_types(named: list[tuple[str, DataFrame]]) -> None:
             )
 
 
-def cutter(job: Job) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
+def cutter(job: Job) -> Cutter:
     """What a task calls to turn bundles, in order of trip, into pieces."""
     cleaning, area = job.settings.cleaning, area_of(job)
 
     def cut(batches: Iterable[pa.RecordBatch]) -> Batches:
         for trips in whole_trips(batches):
-            yield from with_cell(cut_pieces(trips, cleaning, area)).to_batches(256)
+            yield from cut_pieces(trips, cleaning, area).to_batches(256)
 
     return cut
 
 
-def pieces_of(job: Job, bundles: DataFrame) -> DataFrame:
-    """The pieces of whole trips."""
+def pieces_of(job: Job, bundles: DataFrame, cut: Cutter) -> DataFrame:
+    """The pieces of whole trips, with their cells."""
+
+    def placed(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for pieces in cut(batches):
+            yield from with_cell(pa.table(pieces)).to_batches()
+
     by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
-    return by_trip.mapInArrow(cutter(job), from_arrow_schema(with_trip(bundles, stored_schema(PIECES))))
+    return by_trip.mapInArrow(placed, from_arrow_schema(with_trip(bundles, stored_schema(PIECES))))
 
 
 def no_rejects(job: Job) -> DataFrame:

@@ -89,7 +89,8 @@ def _match(job: Job, bundles: DataFrame, fixes: int, segments: Table) -> tuple[D
     Where every task can hold all roads, it does not matter where a trip goes, so a task cuts its own pieces.
     """
     settings, roads = job.settings, segments.frame.select(*graph.COLUMNS, "bbox")
-    pieces, cut, has_all_roads = pieces_of(job, bundles), cutter(job), fits_one_task(job, segments)
+    cut, has_all_roads = cutter(job), fits_one_task(job, segments)
+    pieces = pieces_of(job, bundles, cut)
     if has_all_roads:
         shares = job.cores * math.ceil((fixes + 1) / settings.partition.task_fixes / job.cores)
         tasks = F.lit(even_tasks(job, shares))

@@ -18,9 +18,8 @@ def metres_per_degree(lat: Any) -> tuple[Any, Any]:
     cosine = np.cos(np.radians(lat))
     flat = ECCENTRICITY_SQUARED * (1 - cosine * cosine)
     across = 1 + flat * (1 / 2 + flat * (3 / 8 + flat * (5 / 16)))  # (1 - flat) ** -0.5, to a part in a billion
-    return EQUATOR_M_PER_DEG * across * cosine, EQUATOR_M_PER_DEG * (
-        1 - ECCENTRICITY_SQUARED
-    ) * across * across * across
+    north = EQUATOR_M_PER_DEG * (1 - ECCENTRICITY_SQUARED) * across * across * across
+    return EQUATOR_M_PER_DEG * across * cosine, north
 
 
 @register_jitable  # type: ignore[untyped-decorator]

@@ -40,10 +40,10 @@ def frame_at(fix: Record) -> Frame:
 
 
 @inline_kernel
-def step_to(frame: Frame, fix: Record) -> tuple[float, float, float]:
-    """Metres east and north to another fix, and the distance."""
+def metres_to(frame: Frame, fix: Record) -> float:
+    """The distance to another fix."""
     x, y = wrapped(fix.lon - frame.lon) * frame.east, (fix.lat - frame.lat) * frame.north
-    return x, y, np.sqrt(x * x + y * y)
+    return np.sqrt(x * x + y * y)
 
 
 @inline_kernel

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from udfs.kernel import Record, inline_kernel
-from udfs.matching.candidates import step_to
+from udfs.matching.candidates import metres_to
 from udfs.matching.drift import Drift, aged
 from udfs.matching.emissions import Search, Sighting, is_in_beam, nearest_on, offer, place_of
 from udfs.matching.fixes import SECOND
@@ -36,7 +36,7 @@ class Source(NamedTuple):
 @inline_kernel
 def step_from(back_key: int, earlier: Record, fix: Record, seen: Sighting, costs: Costs) -> Step:
     """The step between two key fixes."""
-    straight_m, seconds = step_to(seen.frame, earlier)[2], (fix.time - earlier.time) / SECOND
+    straight_m, seconds = metres_to(seen.frame, earlier), (fix.time - earlier.time) / SECOND
     detour_m = costs.detour_m + costs.detour_per_m * straight_m + costs.detour_per_s * min(seconds, 60)
     kept = 1 / (1 + seconds / (2 * costs.drift_s)) ** 2
     added_m2 = (1 - kept * kept) * seen.noise_m2 + costs.wander_m2_per_m * min(straight_m, 200)

@@ -7,7 +7,7 @@ a path, and a detour is taken only where it costs less than admitting that the f
 import numpy as np
 
 from udfs.kernel import Array, Record, inline_kernel, lean_kernel
-from udfs.matching.candidates import frame_at, mark_nearest, step_to
+from udfs.matching.candidates import frame_at, mark_nearest, metres_to
 from udfs.matching.drift import unknown
 from udfs.matching.emissions import Search, Sighting, is_in_beam, offer, place_of
 from udfs.matching.fixes import SECOND
@@ -31,7 +31,7 @@ def decode(search: Search, grid: Grid, fixes: Array, count: int) -> None:
         frame, square = frame_at(fix), grid.square[key.fix]
         key.count, key.best, key.best_cost, key.chosen = 0, 0, np.inf, -1
         seconds = (fix.time - before.time) / SECOND
-        for_speed = speed_cost(step_to(frame, before)[2], seconds, OFF_ROAD_MPS, costs) if k else 0.0
+        for_speed = speed_cost(metres_to(frame, before), seconds, OFF_ROAD_MPS, costs) if k else 0.0
         origin, left = _leave_roads(search, k, off_road + for_speed)
         near = grid.spans[grid.starts[square] : grid.starts[square + 1]]
         least_m2 = mark_nearest(graph, near, frame, key.fix, costs.radius_m, trellis.nearest)

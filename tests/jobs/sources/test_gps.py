@@ -15,7 +15,7 @@ from jobs.matching.checks import check_trip_sizes
 from jobs.runner import open_job
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import to_lonlat, write_osm
-from jobs.sources.trips import pieces_of
+from jobs.sources.trips import cutter, pieces_of
 from tests.helpers import START, build, drive, in_metres
 from udfs.matching.datums import to_gcj02
 from udfs.matching.fixes import from_bytes
@@ -27,7 +27,10 @@ EPOCH = GPS["time"].astype("int64")
 def read_fixes(spark, path, *assignments):
     with open_job(spark, load_settings(None, assignments), {"gps": str(path)}, f"file:{path.parent}") as job:
         archive = updated_archive(job)
-        rows, rejects = pieces_of(job, archive.bundles).toArrow(), archive.rejects.frame.toArrow().to_pandas()
+        rows, rejects = (
+            pieces_of(job, archive.bundles, cutter(job)).toArrow(),
+            archive.rejects.frame.toArrow().to_pandas(),
+        )
         return (
             rows["trip_id"].to_pylist(),
             from_bytes(rows["fixes"])[0],
