@@ -32,6 +32,7 @@ DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it costs a call to the JVM for every column
     "spark.sql.classic.shuffleDependency.fileCleanup.enabled": "true",  # no query reads another's shuffle
     "spark.sql.maxConcurrentOutputFileWriters": "32",  # or a pass's files would be sorted by their table
+    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",  # a join that fits in memory is not sorted
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
     "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires

@@ -1,13 +1,18 @@
-"""Which task owns a row, and which other rows that task must see."""
+"""Rows joined to the tasks that own them, and to those that must see them."""
 
-from pyspark.sql import Column, DataFrame, Window
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from jobs.job import Job, Table
+from jobs.plans import Plan, Survey, Views, plan_tasks
+from udfs.arrays import column
+from udfs.geometry.boxes import bbox_column, boxes_of
+from udfs.geometry.ids import mix
 
-RESOLUTIONS = (3, 4, 5, 6, 7)  # that a task's cell may have, unless one is set
-MIN_TILE_DEG = 0.02
-MIN_M_PER_DEG = 110_000  # of latitude, rounded down so that a halo is never too small
+FINEST_RESOLUTION = 7  # that a task's cell may have, unless one is set
+GLOBE_BITS = 63
 
 
 def ancestor(resolution: int) -> Column:
@@ -21,48 +26,44 @@ def fits_one_task(job: Job, table: Table) -> bool:
     return partition.h3_resolution is None and table.rows <= partition.task_features
 
 
-def assign_tasks(job: Job, rows: DataFrame, weight: Column, limit: int) -> DataFrame:
-    """Add `task`: the largest cell whose rows weigh no more than `limit`. A crowded smallest cell is dealt out."""
+def survey(
+    job: Job, rows: DataFrame, halo_m: Column | float = 0, weight: Column | int = 1, row_hash: Column | int = 0
+) -> Survey:
+    """One scan of rows that have a `bbox` and a `cell`."""
+    box, hashes = F.col("bbox"), F.lit(row_hash).cast("long")
+    around = F.struct(*(F.min(box[at]).alias(at) for at in ("xmin", "ymin")),
+                      *(F.max(box[at]).alias(at) for at in ("xmax", "ymax")))  # fmt: skip
+    spots = rows.groupBy(_spot(job).alias("spot")).agg(
+        F.sum(F.lit(weight)).alias("load"), around.alias("bbox"), F.max(F.lit(halo_m)).alias("halo_m"),
+        F.sum(F.shiftright(hashes, 32)).alias("high"), F.sum(hashes.bitwiseAND(0xFFFFFFFF)).alias("low"),
+    ).toArrow().drop_null()  # fmt: skip
+    keys, loads, halos_m, high, low = (column(spots, name) for name in ("spot", "load", "halo_m", "high", "low"))
+    return Survey(keys, loads, boxes_of(spots), halos_m, mix(high, low))
+
+
+def plan_for(job: Job, surveyed: Survey, limit: int) -> Plan:
+    """Tasks for cells of the resolution that is set, or else of any."""
+    coarser_bits = [*range(4, 3 * FINEST_RESOLUTION + 2, 3), GLOBE_BITS]
+    return plan_tasks(surveyed, coarser_bits if job.settings.partition.h3_resolution is None else (), limit)
+
+
+def with_owner(job: Job, rows: DataFrame, plan: Plan, name: str = "task") -> DataFrame:
+    """The surveyed rows, each with the task that owns it."""
+    listed = {"spot": plan.survey.spots, "first_task": plan.first_task[plan.area], "shares": plan.shares[plan.area]}
+    task = F.col("first_task") + F.pmod(F.xxhash64(rows.columns[0], "bbox"), "shares")
+    joined = rows.withColumn("spot", _spot(job)).join(job.uploaded(pa.table(listed)), "spot", "inner")
+    return joined.select(*rows.columns, task.cast("int").alias(name))
+
+
+def with_viewers(job: Job, rows: DataFrame, surveyed: Survey, views: Views) -> DataFrame:
+    """The surveyed rows, each with every `task` that sees it."""
+    listed = {"spot": surveyed.spots[views.spot], "task": views.task.astype(np.int32), "view": bbox_column(views.boxes)}
+    joined = rows.withColumn("spot", _spot(job)).join(job.uploaded(pa.table(listed)), "spot", "inner")
+    box, view = F.col("bbox"), F.col("view")
+    touches = (box.xmax >= view.xmin) & (box.xmin <= view.xmax) & (box.ymax >= view.ymin) & (box.ymin <= view.ymax)
+    return joined.where(touches).select(*rows.columns, "task")
+
+
+def _spot(job: Job) -> Column:
     fixed = job.settings.partition.h3_resolution
-    resolutions = RESOLUTIONS if fixed is None else (fixed,)
-    smallest = ancestor(resolutions[-1]).alias("smallest")
-    loads = rows.groupBy(smallest).agg(F.sum(weight).alias("load"), F.min("cell").alias("cell"))
-    light = [
-        F.when(F.sum("load").over(Window.partitionBy(ancestor(resolution))) <= limit, ancestor(resolution))
-        for resolution in resolutions[:-1]
-    ]
-    shares = F.greatest(F.ceil(F.col("load") / limit), F.lit(1))
-    # Once it is stored, Spark sees if it is small, and then does not shuffle the rows to join them to it.
-    plan = job.store(loads.select("smallest", F.coalesce(*light, "smallest").alias("area"), shares.alias("shares")))
-    task = F.xxhash64("area", F.pmod(F.xxhash64(rows.columns[0], "bbox"), "shares"))
-    return rows.select("*", smallest).join(plan, "smallest", "inner").select(*rows.columns, task.alias("task"))
-
-
-def neighbours(job: Job, owners: DataFrame, halo_m: Column, rows: DataFrame, usual_halo_m: float) -> DataFrame:
-    """Each row, with every `task` that owns something within `halo_m` of it. A pair may come more than once.
-
-    Both sides are covered with tiles of longitude and latitude, which, unlike an H3 cover, cannot miss a corner.
-    """
-    around = max(1, int(360 / max(MIN_TILE_DEG, usual_halo_m / MIN_M_PER_DEG)))
-    wanted = job.store(_with_tiles(owners, halo_m, around).select("task", "tile_x", "tile_y").distinct())
-    return _with_tiles(rows, F.lit(0), around).join(wanted, ["tile_x", "tile_y"], "inner").drop("tile_x", "tile_y")
-
-
-def near_any(rows: DataFrame, halo_m: Column, others: DataFrame) -> DataFrame:
-    """The rows that may have one of the others within `halo_m`. A row may come more than once."""
-    around = int(360 / MIN_TILE_DEG)
-    wanted = _with_tiles(others, F.lit(0), around).select("tile_x", "tile_y").distinct()
-    return _with_tiles(rows, halo_m, around).join(wanted, ["tile_x", "tile_y"], "semi")
-
-
-def _with_tiles(rows: DataFrame, halo_m: Column, around: int) -> DataFrame:
-    halo_deg = (halo_m + 1) / MIN_M_PER_DEG
-    south, north = F.col("bbox.ymin") - halo_deg, F.col("bbox.ymax") + halo_deg
-    furthest = F.least(F.greatest(F.abs(south), F.abs(north)), F.lit(89.999))
-    wide_deg = F.least(halo_deg / F.cos(F.radians(furthest)), F.lit(180))
-
-    def tiles(low: Column, high: Column) -> Column:
-        return F.explode(F.sequence(F.floor(low * around / 360), F.floor(high * around / 360)))
-
-    columns = rows.withColumn("tile_x", tiles(F.col("bbox.xmin") - wide_deg, F.col("bbox.xmax") + wide_deg))
-    return columns.withColumn("tile_y", tiles(south, north)).withColumn("tile_x", F.pmod("tile_x", F.lit(around)))
+    return 2 * ancestor(FINEST_RESOLUTION if fixed is None else fixed) + (F.col("bbox.xmin") < 0).cast("int")

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from conf.errors import InputError
@@ -84,10 +87,13 @@ class Erasure(NamedTuple):
 
 @dataclass
 class Memory:
-    """Where a stage's passes over cells left their results, by what each pass computes: last time, and in this run."""
+    """What a stage's passes over cells kept, last time and in this run.
 
-    before: Mapping[str, str]
-    after: dict[str, str] = field(default_factory=dict)
+    By what each pass computes: the name of its kept files, and its tasks' counts by their digests.
+    """
+
+    before: Mapping[str, tuple[str, dict[str, Counter[str]]]]
+    after: dict[str, tuple[str, dict[str, Counter[str]]]] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
 
 
@@ -168,6 +174,12 @@ class Job:
         location = self.new_location()
         frame.write.options(**options).parquet(location)
         return self.rows_in(frame.schema, location)
+
+    def uploaded(self, table: pa.Table) -> DataFrame:
+        """The driver's rows. Spark sees from their file whether they are few enough to broadcast."""
+        with self.storage.uploading(f"{(folder := self.new_location())}/rows.parquet") as path:
+            pq.write_table(table, path)
+        return self.rows_in(from_arrow_schema(table.schema), folder)
 
     def rows_in(self, schema: StructType, *folders: str) -> DataFrame:
         """The rows of some scratch folders, or of none."""

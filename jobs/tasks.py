@@ -1,40 +1,39 @@
-"""Run a function of Arrow tables over partitions or cells, and get its tables back as frames."""
+"""Run a function of Arrow tables over partitions or buckets, and get its tables back as frames."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import reduce
+from contextlib import AbstractContextManager, suppress
 from threading import Thread
 from typing import Any
 
-import joblib
 import pyarrow as pa
 from pyspark import AccumulatorParam
-from pyspark.sql import Column, DataFrame, PandasCogroupedOps
+from pyspark.sql import Column, DataFrame, GroupedData, PandasCogroupedOps
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from jobs.cells import assign_tasks, fits_one_task, neighbours
-from jobs.hashes import row_hash
-from jobs.job import Job, Memory, Result, Table
-from udfs.arrays import Tables, column, in_chunks
+from jobs.job import Job, Result, Table
+from udfs.arrays import Tables, in_chunks
 from udfs.geometry.cells import stored_schema
-from udfs.transport import ENDING, PACKED, in_id_order, labelled, packed, tally
+from udfs.transport import ENDING, PACKED, PARCEL, opened, packed, parcelled, tally
 
 Schemas = Mapping[str, pa.Schema]
 Batches = Iterator[pa.RecordBatch]
+Counts = dict[str, Counter[str]]  # by label
+Steps = tuple[Callable[[pa.Table], Tables], Callable[[Tables], Tables], Callable[[Tables], Iterable[Tables]]]
 CHUNK_BYTES = 64 << 20
+TASKS_PER_SHUFFLE = 4  # more tasks than this, for each partition of a usual shuffle, share partitions
 PACKED_ROWS = from_arrow_schema(PACKED)
 
 
-class _Adding(AccumulatorParam[Counter[str]]):
-    def zero(self, _: Counter[str]) -> Counter[str]:
-        return Counter()
+class _Adding(AccumulatorParam[Counts]):
+    def zero(self, _: Counts) -> Counts:
+        return {}
 
-    def addInPlace(self, total: Counter[str], more: Counter[str]) -> Counter[str]:  # noqa: N802
-        total.update(more)
+    def addInPlace(self, total: Counts, more: Counts) -> Counts:  # noqa: N802
+        for label, counts in more.items():
+            total.setdefault(label, Counter()).update(counts)
         return total
 
 
@@ -43,15 +42,15 @@ class Pass:
 
     def __init__(self, job: Job, schemas: Schemas) -> None:
         self.job, self.schemas = job, dict(schemas)
-        self.totals = job.spark.sparkContext.accumulator(Counter[str](), _Adding())
+        self.totals = job.spark.sparkContext.accumulator(Counts(), _Adding())
 
-    def emitter(self) -> Callable[[Tables], Batches]:
-        """What a task calls with its tables."""
+    def emitter(self) -> Callable[..., Batches]:
+        """What a task calls with its tables, and with a label if they are to be told from other tasks'."""
         schemas, totals = self.schemas, self.totals
 
-        def emit(tables: Tables) -> Batches:
-            totals.add(tally(tables))
-            return packed(tables, schemas)
+        def emit(tables: Tables, label: str = "") -> Batches:
+            totals.add({label: tally(tables)})
+            return packed(tables, schemas, label)
 
         return emit
 
@@ -68,9 +67,11 @@ class Pass:
         files.write.partitionBy("table").option("maxRecordsPerFile", 1).text(folder, "none", lineSep=ENDING)
         return folder
 
-    def result_of(self, folder: str, counts: Counter[str]) -> Result:
+    def result_of(self, folder: str, by_label: Counts) -> Result:
         """The tables that were unpacked to a folder."""
-        tables = {}
+        tables, counts = {}, Counter[str]()
+        for own in by_label.values():
+            counts.update(own)
         for name, schema in self.schemas.items():
             rows = self.job.rows_in(
                 from_arrow_schema(stored_schema(schema)), *[f"{folder}/table={name}"] * bool(counts[name])
@@ -99,70 +100,31 @@ def by_partition(job: Job, rows: DataFrame, udf: Callable[[pa.Table], Tables], s
     return step.finish(rows.mapInArrow(task, PACKED_ROWS))
 
 
-def by_cell(job: Job, table: Table, halo_m: float, udf: Callable[[pa.Table], Tables], schemas: Schemas) -> Result:
-    """Apply a function to the rows of each cell and to all rows within `halo_m` of them.
-
-    The rows have an id as their first column, a `bbox` and a `cell`. The function gets them in the order of their
-    ids, with a column `owned` that is true for the cell's own.
-    """
-    step = Pass(job, schemas)
+def by_buckets(job: Job, rows: DataFrame, buckets: int, parcels: Schemas, steps: Steps, schemas: Schemas) -> Result:
+    """Send tables of `parcels` from any rows to buckets, from each bucket to buckets again, and finish them there."""
+    step, (scatter, forward, finish) = Pass(job, schemas), steps
     emit = step.emitter()
 
-    def task(batches: Iterable[pa.RecordBatch]) -> Batches:
-        if held := list(batches):
-            yield from emit(udf(in_id_order(pa.Table.from_batches(held))))
+    def first(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for chunk in in_chunks(batches, CHUNK_BYTES):
+            yield from parcelled(scatter(chunk), parcels, buckets)
 
-    def group_task(batches: Batches) -> Batches:  # Spark reads from the annotations that it may stream the group
-        return task(batches)
+    def second(batches: Iterable[pa.RecordBatch]) -> Batches:
+        return parcelled(forward(opened(batches, parcels)), parcels, buckets)
 
-    if halo_m == float("inf") or fits_one_task(job, table):
-        everything = table.frame.withColumn("owned", F.lit(True)).coalesce(1)
-        return step.finish(everything.mapInArrow(task, PACKED_ROWS))
-    if job.memory:
-        return _remembering(step, job.memory, table.frame, halo_m, udf)
-    owners = assign_tasks(job, table.frame, F.lit(1), job.settings.partition.task_features)
-    seen = _seen_by(job, owners, halo_m)
-    return step.finish(spread_out(job, seen).groupBy("task").applyInArrow(group_task, PACKED_ROWS))
+    def third(batches: Iterable[pa.RecordBatch]) -> Batches:
+        for tables in finish(opened(batches, parcels)):
+            yield from emit(tables)
 
-
-def _seen_by(job: Job, owners: DataFrame, halo_m: float) -> DataFrame:
-    """The rows that each task sees."""
-    seen = neighbours(job, owners, F.lit(halo_m), owners.withColumnRenamed("task", "home"), halo_m)
-    return seen.select(*owners.columns, (F.col("task") == F.col("home")).alias("owned"))
+    for task in (first, second):
+        rows = rows.mapInArrow(task, from_arrow_schema(PARCEL)).repartitionById(buckets, "task")
+    with unmeasured_batches(job):
+        return step.finish(rows.mapInArrow(third, PACKED_ROWS))
 
 
-def _remembering(
-    step: Pass, memory: Memory, rows: DataFrame, halo_m: float, udf: Callable[[pa.Table], Tables]
-) -> Result:
-    """Run only the tasks that see other rows than any task of the stage's last run saw, and keep all results."""
-    job, schemas = step.job, step.schemas
-    purpose = joblib.hash((udf, halo_m, list(schemas)))
-    key, schema = (
-        f"{purpose}-{sum(name.startswith(purpose) for name in memory.after)}",
-        from_arrow_schema(pa.schema([*PACKED, ("seen", pa.string()), ("counts", pa.string())])),
-    )
-
-    def task(batches: Batches) -> Batches:
-        seen = pa.Table.from_batches(list(batches))
-        tables = udf(in_id_order(seen.drop_columns("hash")))
-        yield from labelled(tables, schemas, column(seen, "hash"))
-
-    owners = assign_tasks(job, rows.withColumn("hash", row_hash(rows)), F.lit(1), job.settings.partition.task_features)
-    seen, reused = _seen_by(job, owners, halo_m).withColumn("hash", F.xxhash64("hash", "owned")), []
-    if key in memory.before:
-        earlier = job.kept(memory.before[key], schema=schema)
-        halves = F.sum(F.shiftright("hash", 32)), F.sum(F.col("hash").bitwiseAND(0xFFFFFFFF))
-        now = job.store(seen.groupBy("task").agg(F.concat_ws(" ", *halves).alias("seen")))
-        changed = job.store(now.join(earlier.select("seen"), "seen", "anti").select("task"))
-        seen = seen.join(changed, "task", "semi").select(*seen.columns)
-        reused = [earlier.join(F.broadcast(now), "seen", "semi").withColumn("is_reused", F.lit(True))]
-    fresh = spread_out(job, seen).groupBy("task").applyInArrow(task, schema).withColumn("is_reused", F.lit(False))
-    memory.after[key] = job.keep(reduce(DataFrame.unionByName, reused, fresh), **LARGE_VALUES)
-    stored, counts = job.kept(memory.after[key], schema=fresh.schema), Counter[str]()
-    for own, is_reused in stored.where(F.isnotnull("counts")).select("counts", "is_reused").collect():
-        counts.update(json.loads(own))
-        memory.counts.update(tasks=1, tasks_reused=is_reused)
-    return step.result_of(step.unpack(stored.where(F.isnotnull("table"))), counts)
+def unmeasured_batches(job: Job) -> AbstractContextManager[None]:
+    """For rows that are small, or that a task holds all of. With any lower limit, Spark measures after every row."""
+    return job.configured("spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1)
 
 
 def wake_workers(job: Job) -> None:
@@ -180,28 +142,20 @@ def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Col
     return pandas_udf(function, returns).asNondeterministic()  # type: ignore[call-overload]
 
 
-def spread_out(job: Job, rows: DataFrame, key: str = "task") -> DataFrame:
+def spread_out(job: Job, rows: DataFrame, key: str) -> DataFrame:
     """Shuffle by a key into a fixed number of partitions: Spark would merge them by bytes, which say little of work."""
     return rows.repartition(_partitions(job), key)
 
 
-def cogrouped(job: Job, left: DataFrame, right: DataFrame) -> PandasCogroupedOps:
+def dealt(job: Job, rows: DataFrame, tasks: int) -> GroupedData:
+    """Rows grouped by `task`, a number below `tasks`. The tasks go to the partitions in turn."""
+    return rows.repartitionById(max(min(tasks, TASKS_PER_SHUFFLE * _partitions(job)), 1), "task").groupBy("task")
+
+
+def cogrouped(job: Job, left: DataFrame, right: DataFrame, tasks: int) -> PandasCogroupedOps:
     """Two frames grouped by `task`. The right one's columns are named anew, in case both stem from one frame."""
     renamed = right.select(*(F.col(name).alias(name) for name in right.columns))
-    return spread_out(job, left).groupBy("task").cogroup(spread_out(job, renamed).groupBy("task"))
-
-
-def even_tasks(job: Job, count: int) -> list[int]:
-    """Task numbers that `spread_out` deals to the partitions in turn. Left to the hash, two tasks often share one."""
-    partitions = _partitions(job)
-    number = F.col("id").cast("int")
-    tried = job.spark.range(0, 50 * max(count, partitions), numPartitions=1).select(
-        number, F.pmod(F.hash(number), F.lit(partitions))
-    )
-    by_partition: dict[int, list[int]] = {}
-    for task, partition in tried.collect():
-        by_partition.setdefault(partition, []).append(task)
-    return [task for turn in zip(*by_partition.values(), strict=False) for task in turn][:count]
+    return dealt(job, left, tasks).cogroup(dealt(job, renamed, tasks))
 
 
 def _partitions(job: Job) -> int:

@@ -14,7 +14,7 @@ from jobs.snapshot import open_table
 from udfs.geometry.frames import metres_per_degree
 from udfs.matching.bundles import bundle
 from udfs.matching.pieces import cut_pieces
-from udfs.matching.task import match_task
+from udfs.matching.task import Matcher
 
 START = pd.Timestamp("2026-01-05T08:00Z")
 
@@ -100,7 +100,7 @@ def pieces_from(gps, settings):
 def match(roads, gps, *assignments):
     """One task's tables as frames, each with the `way_id` of its segments."""
     segments, settings = segments_of(roads) if isinstance(roads, list) else roads, load_settings(None, assignments)
-    [tables] = match_task(pieces_from(gps, settings).to_batches(), segments, settings)
+    [tables] = Matcher(segments, settings).tables(pieces_from(gps, settings).to_batches())
     ways = segments.select(["segment_id", "way_id"]).to_pandas().set_index("segment_id")["way_id"]
     frames = {
         name: table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)

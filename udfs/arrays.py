@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from conf.tables import BBOX
+from udfs.geometry.boxes import bbox_column
 from udfs.kernel import Array
 
 Tables = Mapping[str, pa.Table]
@@ -34,7 +34,7 @@ def geometry_columns(shapes: Array) -> dict[str, pa.Array]:
     bounds = shapely.bounds(shapes).reshape(-1, 4)
     return {
         "geometry": pa.array(shapely.to_wkb(shapes), pa.binary()),
-        "bbox": pa.StructArray.from_arrays(list(np.ascontiguousarray(bounds.T)), fields=list(BBOX)),
+        "bbox": bbox_column(bounds),
     }
 
 

@@ -1,12 +1,11 @@
-"""How a task hands several tables to Spark at once: as whole Parquet files, one in each row.
+"""How a task hands several tables to Spark at once: as whole Parquet files, or as parcels for other tasks.
 
 Spark then copies a few large values instead of converting every row, and the files can go to the lake as they are.
 """
 
 import itertools
-import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +13,16 @@ import pyarrow.parquet as pq
 
 from udfs.arrays import Tables, column, run_starts
 from udfs.geometry.cells import with_cell
-from udfs.kernel import Array
+from udfs.geometry.ids import mix
 
 FILE_BYTES = 96 << 20  # of rows in memory
-PACKED = pa.schema({"table": pa.string(), "file": pa.binary()})
+PACKED = pa.schema({"label": pa.string(), "table": pa.string(), "file": pa.binary()})
+PARCEL = pa.schema({"task": pa.int32(), "table": pa.string(), "rows": pa.binary()})
 ENDING = "PAR1"  # of every Parquet file. It is left off here, and Spark adds it.
 
 
-def packed(tables: Tables, schemas: Mapping[str, pa.Schema]) -> Iterator[pa.RecordBatch]:
-    """Rows of a table's name and one of its files."""
+def packed(tables: Tables, schemas: Mapping[str, pa.Schema], label: str = "") -> Iterator[pa.RecordBatch]:
+    """Rows of the task's label, a table's name and one of its files."""
     for name, schema in schemas.items():
         if name in tables and len(rows := tables[name].select(schema.names)):
             step = max(len(rows) * FILE_BYTES // max(rows.nbytes, 1), 1)
@@ -30,7 +30,7 @@ def packed(tables: Tables, schemas: Mapping[str, pa.Schema]) -> Iterator[pa.Reco
                 file = _as_parquet(rows[first : first + step], schema)[: -len(ENDING)]
                 offsets = pa.py_buffer(np.array([0, len(file)], np.int32))
                 values = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, file])
-                yield pa.record_batch([[name], values], PACKED)
+                yield pa.record_batch([[label], [name], values], PACKED)
 
 
 def _as_parquet(rows: pa.Table, schema: pa.Schema) -> pa.Buffer:
@@ -48,14 +48,26 @@ def _as_parquet(rows: pa.Table, schema: pa.Schema) -> pa.Buffer:
     return sink.getvalue()
 
 
-def labelled(tables: Tables, schemas: Mapping[str, pa.Schema], hashes: Array) -> Iterator[pa.RecordBatch]:
-    """Packed rows, each with a digest of the hashes of what the task has `seen`; and a last one with its `counts`."""
-    seen = f"{(hashes >> 32).sum()} {(hashes & 0xFFFFFFFF).sum()}"
-    blank = pa.record_batch([[None], [None]], PACKED)
-    for batch, counts in itertools.chain(
-        ((each, None) for each in packed(tables, schemas)), [(blank, json.dumps(tally(tables)))]
-    ):
-        yield batch.append_column("seen", pa.array([seen])).append_column("counts", pa.array([counts], pa.string()))
+def parcelled(tables: Tables, schemas: Mapping[str, pa.Schema], buckets: int) -> Iterator[pa.RecordBatch]:
+    """Rows of `PARCEL`: each table's rows for each bucket, which a hash of their first column chooses."""
+    for name, table in tables.items():
+        rows = table.select(schemas[name].names).cast(schemas[name])
+        keys = rows.column(0).to_numpy()
+        bucket = (mix(keys, np.zeros(1)) % buckets).astype(np.min_scalar_type(buckets))
+        order = np.argsort(bucket, kind="stable")
+        starts = run_starts(bucket[order])
+        ordered = pa.record_batch([values.combine_chunks() for values in rows.take(order).columns], rows.schema)
+        parcels = [ordered[first:end].serialize().to_pybytes() for first, end in itertools.pairwise(starts)]
+        yield pa.record_batch([bucket[order[starts[:-1]]].astype(np.int32), [name] * len(parcels), parcels], PARCEL)
+
+
+def opened(batches: Iterable[pa.RecordBatch], schemas: Mapping[str, pa.Schema]) -> Tables:
+    """The tables that some parcels hold."""
+    parts: dict[str, list[pa.RecordBatch]] = {name: [] for name in schemas}
+    for batch in batches:
+        for name, rows in zip(batch["table"].to_pylist(), batch["rows"].to_pylist(), strict=True):
+            parts[name].append(pa.ipc.read_record_batch(pa.py_buffer(rows), schemas[name]))
+    return {name: pa.Table.from_batches(parts.pop(name), schema).combine_chunks() for name, schema in schemas.items()}
 
 
 def tally(tables: Tables) -> Counter[str]:

@@ -5,9 +5,10 @@ from functools import partial
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from jobs.cell_tasks import by_cell
 from jobs.components import components
 from jobs.job import Job, Table
-from jobs.tasks import by_cell, by_partition
+from jobs.tasks import by_partition
 from models.folder import Model
 from udfs.multilane import brgc
 from udfs.multilane.carriageways import CARRIAGEWAYS, COLUMNS, HALO_M, find_carriageways

@@ -17,8 +17,8 @@ COLUMNS = (*SIMPLIFIED_SEGMENTS.names, "cell")
 
 def assemble(job: Job, segments: DataFrame, members: DataFrame) -> dict[str, Table]:
     """`multilane_roads`, and its centre lines' `pieces`, `joints` and `links`. A task gets each of its roads whole."""
-    ends = segments.join(members, "segment_id", "left").withColumn("node", _each_end())
-    touched = ends.where(F.col("root").isNotNull()).select("node", F.col("root").alias("road")).distinct()
+    ends = segments.join(job.store(members), "segment_id", "left").withColumn("node", _each_end())
+    touched = job.store(ends.where(F.col("root").isNotNull()).select("node", F.col("root").alias("road")).distinct())
     one = F.struct(*roads.COLUMNS, "probability", F.col("root").eqNullSafe(F.col("road")).alias("is_member"))
     around = spread_out(job, ends.join(touched, "node", "inner"), "road").groupBy(F.col("road").alias("root"))
     groups = around.agg(F.collect_set(one).alias("around"))
@@ -28,7 +28,7 @@ def assemble(job: Job, segments: DataFrame, members: DataFrame) -> dict[str, Tab
 
 def simplify(job: Job, segments: DataFrame, assembled: dict[str, Table]) -> Table:
     """`simplified_segments`."""
-    replaced = assembled["multilane_roads"].frame.select(F.explode("segment_ids").alias("segment_id"))
+    replaced = job.store(assembled["multilane_roads"].frame.select(F.explode("segment_ids").alias("segment_id")))
     own = {"road_id": F.lit(None).cast("long"), "source_segment_ids": F.array("segment_id")}
     others = segments.join(replaced, "segment_id", "anti").withColumns(own).select(*COLUMNS)
     lines = others.unionByName(assembled["pieces"].frame)
@@ -43,7 +43,6 @@ def simplify(job: Job, segments: DataFrame, assembled: dict[str, Table]) -> Tabl
     )
     for end in ("from", "to"):
         lines = lines.join(joints.toDF(f"{end}_node", f"{end}_joint"), f"{end}_node", "left")
-    lines = job.store(lines)
     is_moved = F.col("from_joint").isNotNull() | F.col("to_joint").isNotNull()
     schemas = dict.fromkeys(("moved", "absorbed"), SIMPLIFIED_SEGMENTS)
     tables = by_partition(job, lines.where(is_moved), reconnect, schemas).tables

@@ -7,7 +7,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window, WindowSpec
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
@@ -51,14 +51,8 @@ def with_marks(job: Job, roads: Table, given: list[pd.DataFrame]) -> Table:
         return Table(roads.frame.withColumn("mark", F.lit(0)), roads.rows)
     found = reduce(DataFrame.union, (_marked(job, roads.frame, rows) for rows in given))
     joined = roads.frame.join(found.groupBy("segment_id").agg(F.max("mark").alias("mark")), "segment_id", "left")
-    return Table(
-        job.store(joined.withColumn("mark", F.coalesce(F.max("mark").over(whole_road()), F.lit(0)))), roads.rows
-    )
-
-
-def whole_road() -> WindowSpec:
-    """A multilane road's segments, or any other segment alone."""
-    return Window.partitionBy(F.coalesce(F.nullif("road_id", F.lit(0)), "segment_id"))
+    whole_road = Window.partitionBy(F.coalesce(F.nullif("road_id", F.lit(0)), "segment_id"))
+    return Table(job.store(joined.withColumn("mark", F.coalesce(F.max("mark").over(whole_road), F.lit(0)))), roads.rows)
 
 
 def _marked(job: Job, roads: DataFrame, rows: pd.DataFrame) -> DataFrame:

@@ -1,14 +1,13 @@
 """Change levels until the roads shown at any scale are one network for each piece of the source."""
 
 import math
-from functools import partial
+from functools import partial, reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from jobs.cell_tasks import by_cell
 from jobs.job import Job, Table
-from jobs.selection.marks import whole_road
-from jobs.tasks import by_cell
 from models.selection.design import DROP, KEEP
 from udfs.selection import connecting, connectors, repair
 
@@ -19,31 +18,16 @@ CHANGES = dict.fromkeys(("trimmed", "raised"), repair.CHANGED)
 
 def repaired(job: Job, roads: DataFrame, count: int) -> DataFrame:
     """`segment_id` and `level`."""
-    rows = job.store(roads.select(*repair.COLUMNS, "stroke_m").withColumn("level", _whole_and_locked(job)))
-    rows = _with_connectors(job, rows, count)
+    rows = _whole_and_locked(job, job.store(roads.select(*repair.COLUMNS, "stroke_m")))
+    rows, minor = job.store(_with_connectors(job, rows)), []
     for max_level, floor in ROUNDS:
-        seen = Table(rows.where((F.col("level") > floor) | F.col("is_connector")), count)
-        mend = partial(repair.repair, max_level=max_level)
-        rows = _changed(job, rows, by_cell(job, seen, repair.halo_m(max_level), mend, CHANGES).tables)
-    rows = _with_connectors(job, rows, count)
-
-    worth = F.greatest(F.round(F.log10(F.col("stroke_m") * 1000 / connecting.WORTH_MM), 5), F.lit(repair.LEAST_LEVEL))
-    demand = locked(job, F.least("level", worth))
-    edges = rows.where(F.col("level") > 0).select(
-        "segment_id",
-        "from_node",
-        "to_node",
-        "level",
-        demand.alias("from_demand"),
-        demand.alias("to_demand"),
-        "bbox",
-        "cell",
-    )
-    level = F.least("level", F.greatest("from_ceiling", "to_ceiling")).alias("level")
-    connected = rows.drop("level").join(
-        _with_ceilings(job, Table(edges, count)).select("segment_id", level), "segment_id", "left"
-    )
-    return connected.select("segment_id", _whole_and_locked(job).alias("level"))
+        is_seen = (F.col("level") > floor) | F.col("is_connector")
+        minor.append(rows.where(~is_seen))
+        rows, mend = rows.where(is_seen), partial(repair.repair, max_level=max_level)
+        changes = by_cell(job, Table(rows, count), repair.halo_m(max_level), mend, CHANGES).tables
+        if any(table.rows for table in changes.values()):
+            rows = job.store(_whole_and_locked(job, _changed(rows, changes)))
+    return _connected(job, _with_connectors(job, reduce(DataFrame.unionByName, minor, rows)), count)
 
 
 def lock_level(job: Job) -> float:
@@ -63,24 +47,43 @@ def locked(job: Job, level: Column) -> Column:
     )
 
 
-def _whole_and_locked(job: Job) -> Column:
-    return locked(job, F.max(F.coalesce("level", F.lit(0.0))).over(whole_road()))
+def _whole_and_locked(job: Job, rows: DataFrame) -> DataFrame:
+    """A multilane road has the highest level of its segments."""
+    roads = rows.where(F.col("road_id") != 0).groupBy("road_id").agg(F.max("level").alias("road_level"))
+    level = locked(job, F.coalesce("road_level", "level", F.lit(0.0)))
+    return rows.join(F.broadcast(roads), "road_id", "left").withColumn("level", level).select(*rows.columns)
 
 
-def _with_connectors(job: Job, rows: DataFrame, count: int) -> DataFrame:
-    found = by_cell(job, Table(rows, count), connectors.HALO_M, connectors.follow_roads, CHANGES)
-    return _changed(job, rows, found.tables)
+def _with_connectors(job: Job, rows: DataFrame) -> DataFrame:
+    """Only the connectors and the roads that touch them are looked at."""
+    ends = rows.withColumn("node", F.explode(F.array("from_node", "to_node")))
+    nodes = job.store(ends.where("is_connector").select("node"))
+    near = job.counted(ends.join(nodes, "node", "semi").select(*rows.columns))
+    changes = by_cell(job, near, connectors.HALO_M, connectors.follow_roads, CHANGES).tables
+    return _changed(rows, changes).withColumn("level", locked(job, F.col("level")))
 
 
-def _changed(job: Job, rows: DataFrame, changes: dict[str, Table]) -> DataFrame:
-    if not any(table.rows for table in changes.values()):
-        return rows
+def _changed(rows: DataFrame, changes: dict[str, Table]) -> DataFrame:
     # A raise lies above its segment's trimmed level, so the greatest change is the new level.
-    both = (
-        changes["trimmed"].frame.union(changes["raised"].frame).groupBy("segment_id").agg(F.max("level").alias("new"))
+    both = changes["trimmed"].frame.union(changes["raised"].frame)
+    joined = rows.join(both.groupBy("segment_id").agg(F.max("level").alias("new")), "segment_id", "left")
+    return joined.withColumn("level", F.coalesce("new", "level")).drop("new")
+
+
+def _connected(job: Job, rows: DataFrame, count: int) -> DataFrame:
+    worth = F.greatest(F.round(F.log10(F.col("stroke_m") * 1000 / connecting.WORTH_MM), 5), F.lit(repair.LEAST_LEVEL))
+    demands = (locked(job, F.least("level", worth)).alias(f"{end}_demand") for end in connecting.ENDS)
+    is_shown = F.col("level") > 0
+    edges = rows.where(is_shown).select("segment_id", "from_node", "to_node", "level", *demands, "bbox", "cell")
+    level = F.least("level", F.greatest("from_ceiling", "to_ceiling")).alias("level")
+    levels = _with_ceilings(job, Table(edges, count)).select("segment_id", level)
+    # Most segments have none of these, so the join is with a small table.
+    special = rows.where((F.col("road_id") != 0) | (F.col("mark") != 0) | ~is_shown)
+    special = job.store(special.select("segment_id", "road_id", "mark", is_shown.alias("is_shown")))
+    hidden = special.where(~F.col("is_shown")).select("segment_id", F.lit(0.0))
+    return _whole_and_locked(job, levels.union(hidden).join(special, "segment_id", "left")).select(
+        "segment_id", "level"
     )
-    joined = rows.join(both, "segment_id", "left").withColumn("level", F.coalesce("new", "level")).drop("new")
-    return job.store(joined.withColumn("level", _whole_and_locked(job)))
 
 
 def _with_ceilings(job: Job, edges: Table, halo_m: float = 1) -> DataFrame:
@@ -90,7 +93,9 @@ def _with_ceilings(job: Job, edges: Table, halo_m: float = 1) -> DataFrame:
     if not skeleton.rows:
         return settled
     above = job.store(_with_ceilings(job, skeleton, 1 if 2 * skeleton.rows < edges.rows else math.inf))
-    anchors = above.select("from_node", "from_ceiling").union(above.select("to_node", "to_ceiling")).distinct()
+    anchors = job.store(
+        above.select("from_node", "from_ceiling").union(above.select("to_node", "to_ceiling")).distinct()
+    )
     for end in connecting.ENDS:
         settled = settled.join(anchors.toDF(f"{end}_anchor", "above"), f"{end}_anchor", "left")
         settled = settled.withColumn(f"{end}_ceiling", F.least(f"{end}_ceiling", "above")).drop("above")

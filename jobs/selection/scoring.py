@@ -5,10 +5,11 @@ from functools import partial
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from jobs.cell_tasks import by_cell
 from jobs.graphs import by_hops
 from jobs.job import Job, Table
 from jobs.selection.roads import with_mesh_density
-from jobs.tasks import batched_udf, by_cell
+from jobs.tasks import batched_udf
 from models.folder import Model
 from models.selection.design import DEFAULT, HOPS, Design
 from udfs.selection import describing

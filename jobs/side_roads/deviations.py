@@ -4,9 +4,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from conf.tables import DEVIATIONS
+from jobs.cell_tasks import by_cell
 from jobs.components import components
 from jobs.job import Job, Table
-from jobs.tasks import by_cell, by_partition, spread_out
+from jobs.tasks import by_partition, spread_out
 from udfs.components import LINKS
 from udfs.side_roads import groups
 from udfs.side_roads.evidence import MIN_TRIPS
@@ -17,7 +18,8 @@ EDGE = ["segment_id", "forward"]
 
 def pool(job: Job, deviations: Table, traversals: DataFrame) -> dict[str, Table]:
     """`candidates` and `map_issues`. A group follows its evidence, across any number of segments and cells."""
-    passes = traversals.groupBy(*EDGE).agg(F.count("*").alias("passes"))
+    edges = job.store(deviations.frame.select(*EDGE).distinct())
+    passes = traversals.join(edges, EDGE, "semi").groupBy(*EDGE).agg(F.count("*").alias("passes"))
     counted = deviations.frame.join(passes, EDGE, "left").fillna({"passes": 0})
     rows = job.store(counted.select(*DEVIATIONS.names, "cell", "passes", F.xxhash64("trip_id").alias("trip")))
     links = by_cell(job, Table(rows, deviations.rows), HALO_M, link_deviations, {"links": LINKS}).tables["links"]

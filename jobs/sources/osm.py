@@ -1,8 +1,6 @@
-"""OpenStreetMap files as ways that list their nodes."""
+"""OpenStreetMap files as the elements that make roads."""
 
-from collections.abc import Sequence
-
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
@@ -10,7 +8,7 @@ from jobs.job import Job
 from jobs.sources.osm_changes import with_edits
 from jobs.sources.pbf import check_whole
 from jobs.storage import File, literal
-from jobs.tasks import spread_out
+from udfs.network.extract import NODE, RELATION, WAY
 from udfs.network.tags import ACCESS_KEYS, KEYS
 
 XML_ENDINGS = (".osm", ".osm.gz", ".osm.bz2", ".xml", ".xml.gz", ".xml.bz2")
@@ -20,55 +18,27 @@ PASSABLE = ("toll_booth", "border_control", "cattle_grid", "entrance", "height_r
 OPEN = ("yes", "permissive", "designated")
 
 
-def read_ways(job: Job, files: list[File], edits: DataFrame | None = None) -> DataFrame:
-    """The roads' `way_id`, `tags`, `restrictions` and `nodes`, from one scan of the files.
-
-    Nodes, the uses of nodes by ways, and restrictions become rows of one shape. A window over each node gives every
-    use its position, and grouping by way puts them together again.
-    """
+def read_elements(job: Job, files: list[File], edits: DataFrame | None = None) -> DataFrame:
+    """The nodes, roads and turn restrictions, as `sort_out` takes them. No list is null, which is slow to hand over."""
     elements = job.spark.read.format("osmpbf").load([literal(_as_pbf(job, file)) for file in files])
     elements = elements if edits is None else with_edits(elements, edits)
-    at_node = Window.partitionBy("node")
-    use = F.when(F.col("place").isNotNull(), F.xxhash64("way_id", "place"))  # overlapping extracts repeat a use
-    located = _parts(elements, job.settings.network.classes).select(
-        "way_id", "place", "node", "tags", "restriction",
-        *(F.max(name).over(at_node).alias(name) for name in ("lon", "lat", "barrier")),
-        (F.min(use).over(at_node) != F.max(use).over(at_node)).alias("shared"),
+    is_node, is_way = F.col("kind") == "node", F.col("kind") == "way"
+    is_road = _tag("highway").isin(*job.settings.network.classes) & ~_tag("area").eqNullSafe("yes")
+    is_barrier = ~_tag("barrier").isin(*PASSABLE) & ~F.coalesce(_tag(*ACCESS_KEYS).isin(*OPEN), F.lit(False))
+    is_wanted = F.when(is_node, True).when(is_way, is_road).otherwise(_is_restriction())
+    return elements.where(is_wanted).select(
+        F.when(is_node, NODE).when(is_way, WAY).otherwise(RELATION).cast("byte").alias("kind"), "id",
+        F.coalesce("version", F.lit(0)).alias("version"),
+        F.col("location.longitude").alias("lon"), F.col("location.latitude").alias("lat"),
+        F.when(is_node & F.isnotnull(_tag("barrier")), is_barrier).otherwise(False).alias("barrier"),
+        F.when(is_way & F.isnotnull("refs"), F.col("refs")).otherwise(F.array()).alias("nodes"),
+        F.when(is_way, F.array(*map(_tag, KEYS))).otherwise(F.array()).alias("values"),
+        F.when(is_node | is_way, F.array()).otherwise(_restrictions()).alias("rules"),
     )  # fmt: skip
-    node = F.struct("place", "node", "lon", "lat", "shared", F.coalesce("barrier", F.lit(False)).alias("barrier"))
-    ways = spread_out(job, located.where(F.col("way_id").isNotNull()), "way_id").groupBy("way_id").agg(
-        F.max("tags").alias("tags"),
-        F.array_sort(F.collect_set("restriction")).alias("restrictions"),
-        F.sort_array(F.collect_set(F.when(F.col("place").isNotNull(), node))).alias("nodes"),
-    )  # fmt: skip
-    return ways.where(F.col("tags").isNotNull())
 
 
 def _tag(*keys: str) -> Column:
     return F.coalesce(*(F.try_element_at("tags", F.lit(key)) for key in keys))
-
-
-def _parts(elements: DataFrame, classes: Sequence[str]) -> DataFrame:
-    """A row for each node, each use of a node and each restriction. A way's first row has its tags."""
-    kind, place = F.col("kind"), F.col("pos")
-    is_node, is_way = kind == "node", kind == "way"
-    is_road = _tag("highway").isin(*classes) & ~_tag("area").eqNullSafe("yes")
-    barrier = ~_tag("barrier").isin(*PASSABLE) & ~F.coalesce(_tag(*ACCESS_KEYS).isin(*OPEN), F.lit(False))
-    # OSM stores seven decimals; Sedona's arithmetic leaves an error in the last bit.
-    lon, lat = (F.rint(F.col(f"location.{axis}") * 1e7) / 1e7 for axis in ("longitude", "latitude"))
-    described = elements.where(~is_way | is_road).select(
-        "kind", "id", "refs", F.when(is_node, lon).alias("lon"), F.when(is_node, lat).alias("lat"),
-        F.when(is_node, barrier).alias("barrier"),
-        F.when(is_way, F.struct(*(_tag(key).alias(key) for key in KEYS))).alias("known_tags"),
-        F.when((kind == "relation") & _is_restriction(), _restrictions()).alias("rules"),
-    )  # fmt: skip
-    each = described.select("*", F.posexplode_outer(F.when(is_way, F.col("refs")).otherwise(F.col("rules.from_way"))))
-    return each.where(is_node | is_way | place.isNotNull()).select(
-        F.coalesce("col", "id").alias("node"), F.when(is_way, F.col("id")).otherwise(F.col("col")).alias("way_id"),
-        F.when(is_way, place).alias("place"), "lon", "lat", "barrier",
-        F.when(F.coalesce(place, F.lit(0)) == 0, F.col("known_tags")).alias("tags"),
-        F.get("rules", place)["restriction"].alias("restriction"),
-    )  # fmt: skip
 
 
 def _members(role: str, kind: str) -> Column:
@@ -83,13 +53,13 @@ def _is_restriction() -> Column:
 
 def _restrictions() -> Column:
     def between(source: Column, target: Column) -> Column:
-        restriction = F.struct(
+        return F.struct(
+            source.alias("way_id"),
             F.get(_members("via", "NODE"), 0).alias("via_node"),
             _members("via", "WAY").alias("via_ways"),
             target.alias("to_way"),
             _tag(*RESTRICTION_KEYS).startswith("only_").alias("only"),
         )
-        return F.struct(source.alias("from_way"), restriction.alias("restriction"))
 
     targets = _members("to", "WAY")
     return F.flatten(F.transform(_members("from", "WAY"), lambda a: F.transform(targets, lambda b: between(a, b))))

@@ -18,13 +18,14 @@ from jobs.sources.faults import blaming
 from jobs.sources.gps import read_fixes, rejects_of
 from jobs.sources.gps_files import read_records
 from jobs.storage import File
-from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, spread_out
+from jobs.tasks import CHUNK_BYTES, LARGE_VALUES, Batches, unmeasured_batches
 from udfs.arrays import in_chunks
 from udfs.geometry.cells import stored_schema, with_cell
 from udfs.matching.bundles import BUNDLES, bundle, whole_trips
 from udfs.matching.pieces import PIECES, cut_pieces
 
 Cutter = Callable[[Iterable[pa.RecordBatch]], Batches]
+MAX_SPLIT_TRIPS = 100_000  # that are picked out from the others
 
 
 class Delivery(NamedTuple):
@@ -49,8 +50,7 @@ def read_bundles(job: Job, files: Mapping[int, File], screen: Callable[[DataFram
         check_trip_types([(records.files[0].name, fixes) for records, fixes in groups])
         columns = ("trip_id", "source", "time", "lon", "lat", "accuracy_m", F.isnull("reason").alias("is_fix"))
         flagged = reduce(DataFrame.union, (fixes.select(*columns) for _, fixes in groups))
-        # With any lower limit, Spark measures the batch again after every row.
-        with job.configured("spark.sql.execution.arrow.maxBytesPerBatch", 2**31 - 1):
+        with unmeasured_batches(job):
             kept = job.keep(flagged.mapInArrow(bundles, from_arrow_schema(with_trip(flagged, BUNDLES))), **LARGE_VALUES)
     rejects = reduce(DataFrame.union, (rejects_of(records, fixes) for records, fixes in groups))
     return Delivery(kept, job.keep(rejects) if unused.value else None)
@@ -78,15 +78,31 @@ def cutter(job: Job) -> Cutter:
     return cut
 
 
-def pieces_of(job: Job, bundles: DataFrame, cut: Cutter) -> DataFrame:
-    """The pieces of whole trips, with their cells."""
+def by_trip(job: Job, bundles: DataFrame) -> DataFrame:
+    """The bundles, with those of a trip one after another. A trip that has only one need not be shuffled."""
+    rows, sizes = bundles.select("trip_id", "fixes"), bundles.groupBy("trip_id").agg(F.count("*").alias("bundles"))
+    split = sizes.where(F.col("bundles") > 1).select("trip_id").limit(MAX_SPLIT_TRIPS).toArrow()
+
+    def gathered(some: DataFrame) -> DataFrame:
+        return some.repartition("trip_id").sortWithinPartitions("trip_id")
+
+    if not len(split):
+        return rows
+    if len(split) == MAX_SPLIT_TRIPS:
+        return gathered(rows)
+    listed = F.broadcast(job.uploaded(split))
+    return gathered(rows.join(listed, "trip_id", "semi")).union(rows.join(listed, "trip_id", "anti"))
+
+
+def pieces_of(job: Job, trips: DataFrame) -> DataFrame:
+    """The pieces of bundles that are in order of trip, with their cells."""
+    cut = cutter(job)
 
     def placed(batches: Iterable[pa.RecordBatch]) -> Batches:
         for pieces in cut(batches):
             yield from with_cell(pa.table(pieces)).to_batches()
 
-    by_trip = spread_out(job, bundles.select("trip_id", "fixes"), "trip_id").sortWithinPartitions("trip_id")
-    return by_trip.mapInArrow(placed, from_arrow_schema(with_trip(bundles, stored_schema(PIECES))))
+    return trips.mapInArrow(placed, from_arrow_schema(with_trip(trips, stored_schema(PIECES))))
 
 
 def no_rejects(job: Job) -> DataFrame:

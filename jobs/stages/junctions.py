@@ -8,8 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from conf.tables import ID, JUNCTIONS
+from jobs.cell_tasks import by_cell
 from jobs.job import Inputs, Job, Result, Stage, Table, model_version
-from jobs.tasks import batched_udf, by_cell
+from jobs.tasks import batched_udf
 from models.folder import Arrays, Model
 from udfs.junctions import candidates, ramps
 from udfs.junctions.stack import classify

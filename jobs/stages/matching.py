@@ -1,26 +1,18 @@
 """GPS matched to the roads: `matched_points` and `traversals`. The same pass finds the lane changes."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from jobs.area import area_version
-from jobs.cells import assign_tasks, fits_one_task, neighbours
 from jobs.job import Inputs, Job, Result, Stage, Stale, Table
 from jobs.matching.archive import Archive, fixes_in, updated_archive
 from jobs.matching.checks import check_overlap, check_shift, check_trip_sizes
-from jobs.matching.scope import reach_of_piece, trips_to_match
-from jobs.sources.trips import cutter, pieces_of, with_trip
-from jobs.tasks import LARGE_VALUES, PACKED_ROWS, Pass, cogrouped, even_tasks
-from udfs.matching import graph
-from udfs.matching.outputs import COUNTS, OUTPUTS
-from udfs.matching.task import match_task
-from udfs.transport import PACKED, in_id_order
+from jobs.matching.passes import match_bundles
+from jobs.matching.scope import trips_to_match
+from udfs.matching.outputs import COUNTS
 
 MANY_FIXES = 1000  # if none of this many new ones can be matched, that is a mistake in them
 
@@ -41,7 +33,7 @@ def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
         fixes = fixes_in(bundles)
         check_trip_sizes(bundles, fixes)
         job.size_shuffles(fixes / job.settings.partition.task_fixes)
-        pieces, result = _match(job, bundles, fixes, segments)
+        pieces, result = match_bundles(job, bundles, segments)
         if archive.counts["new_fixes"]:
             check_shift(job, result.counts, pieces, segments.frame)
         whole, parts = result.tables["traversals"], result.tables["open_traversals"]
@@ -81,37 +73,6 @@ def _with_other_trips(job: Job, result: Result, archive: Archive, trips: DataFra
         *[f"{matched_now:,} fixes were matched in this run; the rest stayed as they were."] * bool(stale),
     ]
     return Result(result.tables | {"rejects": archive.rejects}, counts, notes, stale, state)
-
-
-def _match(job: Job, bundles: DataFrame, fixes: int, segments: Table) -> tuple[DataFrame, Result]:
-    """Give each task its pieces, and the segments that a search from them can reach. Returns the pieces too.
-
-    Where every task can hold all roads, it does not matter where a trip goes, so a task cuts its own pieces.
-    """
-    settings, roads = job.settings, segments.frame.select(*graph.COLUMNS, "bbox")
-    cut, has_all_roads = cutter(job), fits_one_task(job, segments)
-    pieces = pieces_of(job, bundles, cut)
-    if has_all_roads:
-        shares = job.cores * math.ceil((fixes + 1) / settings.partition.task_fixes / job.cores)
-        tasks = F.lit(even_tasks(job, shares))
-        share = F.pmod(F.xxhash64("trip_id"), F.lit(shares)).cast("int")
-        owners = bundles.select("trip_id", "fixes", F.get(tasks, share).alias("task"))
-        seen = roads.withColumn("task", F.explode(tasks))
-    else:
-        pieces = job.store(pieces, **LARGE_VALUES)
-        owners = assign_tasks(job, pieces, F.col("count"), settings.partition.task_fixes)
-        seen = neighbours(job, owners, reach_of_piece(job), roads, 0)
-    step = Pass(job, {name: with_trip(pieces, schema) for name, schema in OUTPUTS.items()})
-    emit, road_schema = step.emitter(), to_arrow_schema(roads.select(*graph.COLUMNS).schema)
-
-    def task(own: pa.Table, near: pa.Table) -> pa.Table:
-        ordered = in_id_order(near.select(graph.COLUMNS).cast(road_schema))
-        batches = cut(own.sort_by("trip_id").to_batches(256)) if has_all_roads else own.to_batches(256)
-        return pa.Table.from_batches(
-            [b for tables in match_task(batches, ordered, settings) for b in emit(tables)], PACKED
-        )
-
-    return pieces, step.finish(cogrouped(job, owners, seen.drop("bbox")).applyInArrow(task, PACKED_ROWS))
 
 
 def _stitched(parts: DataFrame) -> DataFrame:

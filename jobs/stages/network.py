@@ -9,6 +9,7 @@ from conf.errors import InputError
 from conf.spark import SPLIT_BYTES
 from conf.tables import REJECTS, SEGMENT_LINKS, SEGMENTS
 from jobs.area import area_of, area_version
+from jobs.cell_tasks import by_cell
 from jobs.cells import ancestor
 from jobs.job import Inputs, Job, Result, Stage, Table
 from jobs.sources import layer_files, osm
@@ -16,14 +17,15 @@ from jobs.sources.faults import blaming
 from jobs.sources.layers import read_lines
 from jobs.sources.osm_changes import gathered_edits
 from jobs.storage import File
-from jobs.tasks import by_cell, by_partition
+from jobs.tasks import by_buckets
 from udfs.network.driving_side import ACROSS_M, VOTES, links_and_votes
+from udfs.network.extract import PARCELS, cut_bucket, locate_uses, sort_out
 from udfs.network.layers import count_joins, cut_layer
-from udfs.network.ways import cut_ways
 
 VOTING_RESOLUTIONS = (5, 3, 1)  # a town, a province, a country
 MIN_LEAD = (30, 10, 3)  # a smaller area needs more evidence to overrule a larger one
 BYTES_PER_SHUFFLE = 4_000_000
+BUCKET_BYTES = 6_000_000  # of PBF, which may hold three million nodes
 LINK_COLUMNS = ("segment_id", "from_node", "to_node", "way_id", "class", "oneway", "roundabout", "restrictions",
                 "geometry", "bbox", "cell")  # fmt: skip
 
@@ -64,12 +66,12 @@ def _from_osm(job: Job, files: list[File]) -> Result:
     source = job.inputs["roads"]
     edits, state, notes = gathered_edits(job)
     # A byte of PBF is far more work than one of Parquet.
-    split_bytes = min(max(sum(file.size for file in files) // (4 * job.cores), 1 << 18), 1 << 25)
+    size = sum(file.size for file in files)
+    split_bytes = min(max(size // (4 * job.cores), 1 << 18), 1 << 25)
     with blaming(source, "OSM PBF"), job.configured(SPLIT_BYTES, job.settings.partition.split_bytes or split_bytes):
-        ways = osm.read_ways(job, files, edits)
-        cut = by_partition(
-            job, ways, partial(cut_ways, source=source, area=area_of(job)), {"segments": SEGMENTS, "rejects": REJECTS}
-        )
+        steps = sort_out, locate_uses, partial(cut_bucket, source=source, area=area_of(job))
+        elements, buckets = osm.read_elements(job, files, edits), job.cores * (1 + size // BUCKET_BYTES // job.cores)
+        cut = by_buckets(job, elements, buckets, PARCELS, steps, {"segments": SEGMENTS, "rejects": REJECTS})
     return Result(cut.tables, cut.counts, notes, state=state)
 
 

@@ -22,8 +22,10 @@ MAX_NAMED = 12
 
 def run(job: Job, inputs: Inputs) -> Result:
     """Group the segments into strokes, score them, and repair the network."""
-    roads = with_marks(job, with_strokes(job, inputs), read_locks(job))
-    return select(job, roads, inputs["meshes"].frame, job.model("selection"))
+    model, locks = job.model("selection"), read_locks(job)
+    learned = inputs["segments"].frame.where(F.col("class").isin(*model.card["design"]["quotas"]))
+    roads = with_marks(job, with_strokes(job, inputs, has_details=bool(locks) or not learned.isEmpty()), locks)
+    return select(job, roads, inputs["meshes"].frame, model)
 
 
 def select(job: Job, roads: Table, meshes: DataFrame, model: Model) -> Result:

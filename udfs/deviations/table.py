@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from conf.tables import DEVIATIONS
-from udfs.arrays import blanks, distinct_lists, geometry_columns, run_starts, spread, starts_of
+from udfs.arrays import blanks, distinct_lists, run_starts, spread, starts_of
 from udfs.deviations.excursions import find_excursions
 from udfs.geometry.frames import offsets_m
 from udfs.geometry.ids import mix, position_ids
@@ -67,7 +67,7 @@ def _excursions(graph: Graph, ids: Array, keys: Driven) -> tuple[Rows, Array]:
         "segment_ids": distinct_lists(line[inside], ids[keys.matches["edge"][vertex[inside]] >> 1], len(found)),
         **{name: found[name].round(2) for name in MEASURES}, "mapped_m": under["apart_m"].round(2),
         "entry_deg": entry_deg, "exit_deg": exit_deg,
-        **geometry_columns(tracks.shapes()),
+        **tracks.columns(),
     }  # fmt: skip
     return (keys.numbers[middle], rows), keys.numbers[np.repeat(~is_usable, np.diff(stretches))]
 
@@ -93,7 +93,7 @@ def _astray(graph: Graph, ids: Array, keys: Driven) -> dict[str, Rows]:
     tracks = Lines(keys.lonlat(off), runs).take(np.flatnonzero(kept))
     return {
         "wrong_way": (keys.numbers[wrong[first]], wrong_way),
-        "off_road": (keys.numbers[off[runs[:-1][kept]]], geometry_columns(tracks.shapes())),
+        "off_road": (keys.numbers[off[runs[:-1][kept]]], tracks.columns()),
     }
 
 
@@ -130,5 +130,5 @@ def _whole_segments(graph: Graph, ids: Array, edges: Array) -> dict[str, Any]:
     return {
         "segment_id": ids[edges >> 1],
         "forward": edges & 1 == 0,
-        **geometry_columns(Lines(lonlat, starts_of(count + 1)).shapes()),
+        **Lines(lonlat, starts_of(count + 1)).columns(),
     }

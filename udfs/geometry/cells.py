@@ -2,11 +2,11 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from h3.api.basic_int import latlng_to_cell
 
 from conf.settings import CELL_RESOLUTION
 from conf.tables import ID
+from udfs.geometry.boxes import boxes_of
 from udfs.kernel import Array
 
 
@@ -16,10 +16,10 @@ def cells_at(lon: Array, lat: Array) -> Array:
 
 
 def with_cell(rows: pa.Table) -> pa.Table:
-    """Add the cell of the middle of each row's bounding box, if the table has those."""
-    if "bbox" not in rows.column_names:
+    """Add the cell of the middle of each row's bounding box, if the table has those and no cells."""
+    if "bbox" not in rows.column_names or "cell" in rows.column_names:
         return rows
-    west, south, east, north = (pc.struct_field(rows["bbox"], at).to_numpy() for at in ("xmin", "ymin", "xmax", "ymax"))
+    west, south, east, north = boxes_of(rows).T
     lon, lat = (west + east) / 2, (south + north) / 2
     is_null = np.isnan(lon + lat)
     return rows.append_column("cell", pa.array(cells_at(*np.nan_to_num([lon, lat])), ID, is_null))

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 import shapely
 
 from udfs.arrays import records_in, spread, starts_of
+from udfs.geometry.boxes import bbox_column
 from udfs.geometry.frames import norm, offsets_m, unit
 from udfs.geometry.ids import position_ids, sequence_ids
 from udfs.kernel import Array, kernel
 
+WKB_LITTLE_ENDIAN, WKB_LINE = 1, 2
 WKB_HEADER_BYTES, VERTEX = 9, np.dtype([("lon", "f8"), ("lat", "f8")])
 
 
@@ -78,6 +80,14 @@ class Lines:
         """As Shapely lines."""
         return shapely.from_ragged_array(shapely.GeometryType.LINESTRING, self.lonlat, (self.starts,))
 
+    def columns(self) -> dict[str, pa.Array]:
+        """The `geometry` and `bbox` columns, which `from_table` reads."""
+        offsets = self.starts * VERTEX.itemsize + np.arange(len(self.starts)) * WKB_HEADER_BYTES
+        wkb = _as_wkb(np.ascontiguousarray(self.lonlat).view(np.uint8).ravel(), self.starts, offsets)
+        geometry = pa.Array.from_buffers(pa.large_binary(), len(self), [None, *map(pa.py_buffer, (offsets, wkb))])
+        boxes = np.hstack([each.reduceat(self.lonlat, self.starts[:-1]) for each in (np.minimum, np.maximum)])
+        return {"geometry": geometry.cast(pa.binary()), "bbox": bbox_column(boxes)}
+
     def ids(self) -> Array:
         """A hash of each line's geometry."""
         return sequence_ids(position_ids(self.lonlat), self.starts)
@@ -128,6 +138,19 @@ class Lines:
         every, reach = np.arange(len(self)), np.minimum(over_m, self.length_m / 2)
         after_start, before_end = self.locate(every, reach)[0], self.locate(every, self.length_m - reach)[0]
         return unit(offsets_m(self.firsts, after_start)), unit(offsets_m(before_end, self.lasts))
+
+
+@kernel
+def _as_wkb(vertex_bytes: Array, starts: Array, offsets: Array) -> Array:
+    wkb = np.zeros(offsets[-1], np.uint8)
+    for line in range(len(starts) - 1):
+        at, first = offsets[line], offsets[line] - line * WKB_HEADER_BYTES
+        wkb[at], wkb[at + 1] = WKB_LITTLE_ENDIAN, WKB_LINE
+        for byte in range(4):
+            wkb[at + 5 + byte] = (starts[line + 1] - starts[line]) >> (8 * byte) & 0xFF
+        for byte in range(offsets[line + 1] - at - WKB_HEADER_BYTES):
+            wkb[at + WKB_HEADER_BYTES + byte] = vertex_bytes[first + byte]
+    return wkb
 
 
 @kernel

@@ -10,6 +10,7 @@ import shapely
 from conf.settings import Cleaning
 from conf.tables import BBOX, COUNT, FLAG, REAL
 from udfs.arrays import column, run_starts, spread, starts_of
+from udfs.geometry.boxes import bbox_column
 from udfs.geometry.frames import apart_m
 from udfs.kernel import Array, kernel, lean_kernel
 from udfs.matching.cleaning import Limits, clean
@@ -53,7 +54,7 @@ def cut_pieces(bundles: pa.Table, cleaning: Cleaning, area: shapely.Geometry | N
         "core_first": (cores[:-1] - firsts).astype(np.int32), "core_end": (cores[1:] - firsts).astype(np.int32),
         "count": (ends - firsts).astype(np.int32), "reach_m": reaches,
         "fixes": to_bytes(fixes, starts_of(ends - firsts)),
-        "bbox": pa.StructArray.from_arrays(list(boxes), fields=list(BBOX)),
+        "bbox": bbox_column(boxes.T),
     })  # fmt: skip
 
 

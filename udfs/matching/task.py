@@ -1,6 +1,7 @@
 """One task's pieces and segments in; its rows of `matched_points`, `traversals` and the rest out."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import pyarrow as pa
 
@@ -11,7 +12,7 @@ from udfs.matching.graph import build_graph, in_place_order
 from udfs.matching.matcher import Pieces, match_pieces
 from udfs.matching.outputs import Chunk, Roads
 from udfs.matching.prices import Costs
-from udfs.matching.trees import empty_forest
+from udfs.matching.trees import Forest, empty_forest
 
 CHUNK_BYTES = 64 << 20
 
@@ -28,13 +29,21 @@ def pieces_of(rows: pa.Table) -> Pieces:
     return Pieces(fixes, starts, starts[:-1] + column(rows, "core_first"), starts[:-1] + column(rows, "core_end"))
 
 
-def match_task(batches: Iterable[pa.RecordBatch], segments: pa.Table, settings: Settings) -> Iterator[Tables]:
-    """Match a chunk of pieces at a time, to segments that are in the order of their ids."""
-    segments = in_place_order(segments)
-    graph = build_graph(segments, settings.matching)
-    forest, roads = empty_forest(graph), Roads(segments, graph)
-    for rows in in_chunks(batches, CHUNK_BYTES):
-        pieces = pieces_of(rows)
-        yield Chunk(rows, pieces, match_pieces(graph, forest, pieces, costs_of(settings.matching)), roads).tables(
-            settings
-        )
+class Matcher:
+    """Segments in the order of their ids. Their graph is built when first needed, and its routes are kept."""
+
+    def __init__(self, segments: pa.Table, settings: Settings) -> None:
+        self._segments, self._settings = segments, settings
+
+    @cached_property
+    def _network(self) -> tuple[Roads, Forest]:
+        segments = in_place_order(self._segments)
+        graph = build_graph(segments, self._settings.matching)
+        return Roads(segments, graph), empty_forest(graph)
+
+    def tables(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Tables]:
+        """Match a chunk of pieces at a time."""
+        for rows in in_chunks(batches, CHUNK_BYTES):
+            (roads, forest), pieces = self._network, pieces_of(rows)
+            matched = match_pieces(roads.graph, forest, pieces, costs_of(self._settings.matching))
+            yield Chunk(rows, pieces, matched, roads).tables(self._settings)

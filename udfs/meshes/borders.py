@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from conf.tables import GEOMETRY, ID, IDS, REAL
-from udfs.arrays import Tables, column, distinct_lists, geometry_columns
+from udfs.arrays import Tables, column, distinct_lists
 from udfs.geometry.lines import Lines
 from udfs.geometry.noding import find_meetings, inserted, is_shared
 
@@ -29,6 +29,6 @@ def find_borders(segments: pa.Table) -> Tables:
     table = pa.table({
         "border_id": ids[owned],
         "segment_ids": distinct_lists(border, column(segments, "segment_id")[segment], len(ids)).take(owned),
-        "length_m": borders.length_m, "left": unknown, "right": unknown, **geometry_columns(borders.shapes()),
+        "length_m": borders.length_m, "left": unknown, "right": unknown, **borders.columns(),
     })  # fmt: skip
     return {"borders": table}

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from conf.tables import ID, SIMPLIFIED_SEGMENTS
-from udfs.arrays import Tables, column, distinct_lists, equal_pairs, geometry_columns, least_of_each, run_starts, spread
+from udfs.arrays import Tables, column, distinct_lists, equal_pairs, least_of_each, run_starts, spread
 from udfs.components import LINKS
 from udfs.geometry.ids import GRID_PER_DEG, mix, position_ids
 from udfs.geometry.lines import Lines
@@ -56,7 +56,7 @@ def cut_centres(around: pa.Table, centres: Lines, centre_road: Array, road_ids: 
             "road_id": road_ids[centre_road[line[first]]], "oneway": np.zeros(len(first), bool),
             **{name: members[name].take(source) for name in ("class", "name", "ref", *LEVELS)},
             "source_segment_ids": distinct_lists(piece, column(members, "segment_id")[member], len(first)),
-            "length_m": shapes.length_m, **geometry_columns(shapes.shapes()),
+            "length_m": shapes.length_m, **shapes.columns(),
         }),
         "joints": pa.table({"member": joints, "x": on_grid[:, 0], "y": on_grid[:, 1]}),
         "links": pa.table({

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from models.folder import Arrays
 from models.forest import fit_boosted
-from udfs.arrays import column, geometry_columns
+from udfs.arrays import column
 from udfs.forest import forest_probability
 from udfs.geometry.ids import mix
 from udfs.geometry.lines import Lines
@@ -105,7 +105,7 @@ def _as_plain_layer(segments: pa.Table, has_classes: bool) -> pa.Table:
         "segment_id": mix(nodes[lines.spans], nodes[lines.spans + 1]), "way_id": pa.nulls(len(spans), pa.int64()),
         "from_node": nodes[lines.spans], "to_node": nodes[lines.spans + 1],
         "class": spans["class"] if has_classes else pa.nulls(len(spans), pa.string()),
-        **geometry_columns(lines.between(lines.spans, lines.spans + 1)[0].shapes()),
+        **lines.between(lines.spans, lines.spans + 1)[0].columns(),
     })  # fmt: skip
 
 

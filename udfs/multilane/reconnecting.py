@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from conf.tables import SIMPLIFIED_SEGMENTS
-from udfs.arrays import Tables, column, columns, geometry_columns, starts_of
+from udfs.arrays import Tables, column, columns, starts_of
 from udfs.geometry.frames import norm, offsets_m
 from udfs.geometry.ids import GRID_PER_DEG
 from udfs.geometry.lines import Lines
@@ -28,7 +28,7 @@ def reconnect(rows: pa.Table) -> Tables:
         is_kept &= ~is_near_end
     is_kept[ends["from"]] = is_kept[ends["to"]] = True
     moved = Lines(lonlat[is_kept], starts_of(np.bincount(lines.owner[is_kept])))
-    changed |= {"length_m": moved.length_m, **geometry_columns(moved.shapes())}
+    changed |= {"length_m": moved.length_m, **moved.columns()}
     table = pa.table(columns(rows, SIMPLIFIED_SEGMENTS.names) | changed)
     is_absorbed = (changed["from_node"] == changed["to_node"]) & (
         np.minimum(lines.length_m, moved.length_m) <= ABSORBED_M

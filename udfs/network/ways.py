@@ -5,7 +5,7 @@ import pyarrow as pa
 import shapely
 
 from conf.tables import ROAD_ATTRIBUTES
-from udfs.arrays import Tables, column, columns, flatten, geometry_columns, shapes_of, starts_of
+from udfs.arrays import Tables, column, columns, flatten, shapes_of, starts_of
 from udfs.geometry.ids import mix, sequence_ids
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
@@ -17,7 +17,7 @@ def segment_table(lines: Lines, roads: pa.Table, ids: Array, ends: tuple[Array, 
     """Rows of `segments`, given the row of road attributes for each line. A repeated id is kept once."""
     table = pa.table({
         "segment_id": ids, "from_node": ends[0], "to_node": ends[1], **columns(roads, ROAD_ATTRIBUTES),
-        "barrier": barrier, "length_m": lines.length_m, **geometry_columns(lines.shapes()),
+        "barrier": barrier, "length_m": lines.length_m, **lines.columns(),
     })  # fmt: skip
     return table.take(np.unique(ids, return_index=True)[1])
 

@@ -10,15 +10,46 @@ from udfs.geometry.lines import Lines
 from udfs.kernel import Array
 from udfs.network.strokes import mutual_choices, onward_turns
 
+SIZES = ("stroke_m", "stroke_segments")
 HALO_M = 1000  # the largest roundabout
 MAX_TURN_DEG, MAX_CORNER_DEG, NAMESAKE_DEG = 45, 110, 60
 
 
-def link_strokes(roads: pa.Table) -> Tables:
-    """`links` from each owned segment to itself, to those that carry it on, and to its multilane road."""
+def cut_strokes(roads: pa.Table) -> Tables:
+    """The owned `roads`, each with the `stroke_id` and the sizes of its stroke's part in this task.
+
+    `links` tie a part to other tasks' segments and to its multilane road. The tied `parts` are listed with their sizes.
+    Sizes are in thousandths, since integers add up in any order.
+    """
+    own = roads.filter(roads["owned"])
+    ids, is_connector = column(own, "segment_id"), column(own, "is_connector")
+    member, other = _links(roads)
+    member, at = np.searchsorted(ids, member), np.searchsorted(ids, other).clip(max=len(ids) - 1)
+    is_local = ids[at] == other
+    part = component_labels(member[is_local], at[is_local], len(ids))
+    firsts, tied = np.unique(part, return_index=True)[1], member[~is_local]
+    amounts = dict(zip(SIZES, (column(own, "length_m") + 0.001, 1), strict=True))
+    found = {
+        "stroke_id": np.where(is_connector, 0, ids[firsts][part]),
+        **{
+            name: np.bincount(part, np.ceil(column(own, "share") * amount * 1000)).astype(np.int64)[part]
+            for name, amount in amounts.items()
+        },
+    }
+    return {
+        "roads": pa.table(columns(own, own.column_names) | found),
+        "parts": pa.table(found).take(firsts[np.unique(part[tied])]),
+        "links": pa.table(
+            {"member": np.tile(found["stroke_id"][tied], 2), "other": np.r_[ids[tied], other[~is_local]]}
+        ),
+    }
+
+
+def _links(roads: pa.Table) -> tuple[Array, Array]:
+    """The id of each owned segment, with those of the segments that carry it on and of its multilane road."""
     body = across_roundabouts(roads).filter(~column(roads, "is_connector"))
     if not len(body):
-        return {}
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     turns, classes, routes = onward_turns(body, Lines.from_table(body)), codes(body, "class"), route_codes(body)
     turns = turns.where(classes[turns.source >> 1] == classes[turns.target >> 1])
     is_namesake = (routes[turns.source >> 1] == routes[turns.target >> 1]) & (routes[turns.source >> 1] >= 0)
@@ -28,7 +59,7 @@ def link_strokes(roads: pa.Table) -> Tables:
     onward = mutual_choices(turns.where(is_fit), cost[is_fit], 2 * len(body)).reshape(-1, 2)
     ids, road_ids, owned = (column(body, name) for name in ("segment_id", "road_id", "owned"))
     others = np.column_stack([np.where(onward >= 0, ids[onward >> 1], ids[:, None]), np.where(road_ids, road_ids, ids)])
-    return {"links": pa.table({"member": ids[owned].repeat(3), "other": others[owned].ravel()})}
+    return ids[owned].repeat(3), others[owned].ravel()
 
 
 def codes(roads: pa.Table, name: str) -> Array:

@@ -10,7 +10,7 @@ from conf.settings import Settings
 from jobs.simulation.ways import segments_of
 from tests.helpers import fixes_at, in_metres, pieces_from, road
 from udfs.arrays import shapes_of
-from udfs.matching.task import match_task
+from udfs.matching.task import Matcher
 from udfs.side_roads.candidates import side_road_candidates
 from udfs.side_roads.map_issues import breaches, missing_roads
 from udfs.side_roads.srdet import ripley
@@ -26,7 +26,7 @@ def deviations(roads, paths, kind, seed=0, passes=100):
         along = np.arange(rng.uniform(0, 24), line.length, 24)
         xy = shapely.get_coordinates(line.interpolate(along)) + rng.normal(0, 1.5, (len(along), 2))
         trips.append(fixes_at(xy, along / 8 + number * 40_000, number))
-    [tables] = match_task(pieces_from(pd.concat(trips), Settings()).to_batches(), segments_of(roads), Settings())
+    [tables] = Matcher(segments_of(roads), Settings()).tables(pieces_from(pd.concat(trips), Settings()).to_batches())
     rows = tables["deviations"].filter(pa.compute.equal(tables["deviations"]["kind"], kind))
     return rows.append_column("trip", rows["trip_id"]).append_column("passes", pa.repeat(passes, len(rows)))
 
