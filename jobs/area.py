@@ -6,8 +6,8 @@ import shapely
 
 from conf.errors import InputError
 from jobs.job import Job
-from jobs.learning.label_files import read_labels
 from jobs.locations import check_input
+from jobs.sources.small_files import read_labels
 
 
 def area_of(job: Job) -> shapely.Geometry | None:

@@ -10,10 +10,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from jobs.cells import fits_one_task, plan_for, survey, with_owner, with_viewers
-from jobs.hashes import row_hash
-from jobs.job import Job, Memory, Result, Table
+from jobs.columns import row_hash
+from jobs.job import Job, Memory, Result
 from jobs.plans import Views
-from jobs.tasks import LARGE_VALUES, PACKED_ROWS, Batches, Pass, Schemas, dealt, unmeasured_batches
+from jobs.shuffles import dealt
+from jobs.tasks import PACKED_ROWS, Batches, Pass, Schemas, unmeasured_batches
+from jobs.workspace import LARGE_VALUES, Table
 from udfs.arrays import Tables, column
 from udfs.transport import in_id_order
 

@@ -5,8 +5,11 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from jobs.job import Job, Table
+from conf.tables import BBOX
+from jobs.columns import touches
+from jobs.job import Job
 from jobs.plans import Plan, Survey, Views, plan_tasks
+from jobs.workspace import Table
 from udfs.arrays import column
 from udfs.geometry.boxes import bbox_column, boxes_of
 from udfs.geometry.ids import mix
@@ -59,9 +62,7 @@ def with_viewers(job: Job, rows: DataFrame, surveyed: Survey, views: Views) -> D
     """The surveyed rows, each with every `task` that sees it."""
     listed = {"spot": surveyed.spots[views.spot], "task": views.task.astype(np.int32), "view": bbox_column(views.boxes)}
     joined = rows.withColumn("spot", _spot(job)).join(job.uploaded(pa.table(listed)), "spot", "inner")
-    box, view = F.col("bbox"), F.col("view")
-    touches = (box.xmax >= view.xmin) & (box.xmin <= view.xmax) & (box.ymax >= view.ymin) & (box.ymin <= view.ymax)
-    return joined.where(touches).select(*rows.columns, "task")
+    return joined.where(touches(*(F.col("view")[side] for side in BBOX.names))).select(*rows.columns, "task")
 
 
 def _spot(job: Job) -> Column:

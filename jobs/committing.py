@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from conf.tables import CHANGES, FEATURES
-from jobs.hashes import row_hash
+from jobs.columns import row_hash
 from jobs.job import Job, Result
 from jobs.lake import Lake, side_by_side
 from jobs.ledger import Entry

@@ -3,8 +3,10 @@
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from jobs.job import Job, Table
-from jobs.tasks import CHUNK_BYTES, by_partition
+from jobs.job import Job
+from jobs.tasks import by_partition
+from jobs.workspace import Table
+from udfs.arrays import CHUNK_BYTES
 from udfs.components import COMPONENTS, label_components
 
 LINKS_PER_FEATURE = 10

@@ -9,8 +9,10 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from jobs.cells import fits_one_task, plan_for, survey, with_owner
-from jobs.job import Job, Table
-from jobs.tasks import cogrouped, unmeasured_batches
+from jobs.job import Job
+from jobs.shuffles import cogrouped
+from jobs.tasks import unmeasured_batches
+from jobs.workspace import Table
 
 GraphUdf = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 

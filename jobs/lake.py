@@ -12,10 +12,11 @@ from pyspark.sql import DataFrame, SparkSession
 
 from conf.tables import RUNS, TRIP_TIMES
 from jobs.delta_log import commit_files
-from jobs.job import Stale, State, Stored
+from jobs.job import Stale, State
 from jobs.ledger import Entry, Ledger
 from jobs.locations import qualified
 from jobs.storage import Storage
+from jobs.workspace import Stored
 
 SIDE_BY_SIDE = 4
 STATE, SCRATCH = "_state", "_scratch"

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from udfs.arrays import spread
-from udfs.geometry.boxes import MIN_M_PER_DEG, grown, overlaps
+from udfs.geometry.boxes import grown, overlaps
 from udfs.geometry.ids import mix
 from udfs.kernel import Array
+
+REACHES_AT_ONCE = 20_000  # each may touch hundreds of spots
 
 
 class Survey(NamedTuple):
@@ -49,11 +51,12 @@ class Plan(NamedTuple):
     def views_of(self, others: Survey) -> Views:
         """What lies within the halo of each task's rows."""
         reaches = grown(self.survey.boxes, self.survey.halos_m)
-        # With a halo of many cells, each cell would be found from every other.
-        tile = np.floor(reaches[:, :2] * MIN_M_PER_DEG / (self.survey.halos_m[:, None] + 1))
-        (area, *_), reaches = _unions(reaches, self.area, *tile.T)
-        reach, spot, placed = overlaps(reaches, others.boxes)
-        (area, spot), boxes = _unions(placed, area[reach], spot)
+        # With a reach of many cells, each cell would be found from every other. Those that lie close are merged.
+        step_deg = 2 ** np.floor(np.log2((reaches[:, 3] - reaches[:, 1]) / 2))
+        (area, *_), reaches = _unions(reaches, self.area, step_deg, *np.floor(reaches[:, :2].T / step_deg))
+        starts = np.unique(np.searchsorted(area, area[REACHES_AT_ONCE::REACHES_AT_ONCE]))
+        batches = zip(np.split(area, starts), np.split(reaches, starts), strict=True)
+        area, spot, boxes = map(np.concatenate, zip(*(_seen(*batch, others) for batch in batches), strict=True))
         pair, task = spread(self.first_task[area], self.shares[area])
         return Views(task, spot[pair], boxes[pair])
 
@@ -83,6 +86,13 @@ def plan_tasks(survey: Survey, coarser_bits: Sequence[int], limit: int) -> Plan:
     order, first_task = np.argsort(-loads / shares, kind="stable"), np.zeros_like(shares)
     first_task[order] = np.cumsum(shares[order]) - shares[order]
     return Plan(survey, area, first_task, shares)
+
+
+def _seen(area: Array, reaches: Array, others: Survey) -> tuple[Array, Array, Array]:
+    """Each pair of an area and a spot in its reach, and the box within which it sees that spot's rows."""
+    reach, spot, placed = overlaps(reaches, others.boxes)
+    (area, spot), boxes = _unions(placed, area[reach], spot)
+    return area, spot, boxes
 
 
 def _unions(boxes: Array, *keys: Array) -> tuple[list[Array], Array]:

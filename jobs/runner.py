@@ -18,12 +18,13 @@ from conf.settings import Settings
 from conf.spark import SPLIT_BYTES
 from conf.tables import PRIVATE
 from jobs.committing import commit
-from jobs.job import Job, Memory, Past, Result, Stage, Table
+from jobs.job import Job, Memory, Past, Result, Stage
 from jobs.lake import SCRATCH, STATE, Lake
 from jobs.ledger import Entry
 from jobs.stage_list import STAGES, load_stage
 from jobs.storage import File
 from jobs.tasks import wake_workers
+from jobs.workspace import Table
 
 Say = Callable[[str], None]
 SEGMENTS_PER_SHUFFLE = 100_000
@@ -34,7 +35,7 @@ BY_CONTENT = {"model", "locks", "polygon"}  # settings that name a file, whose v
 def open_job(spark: SparkSession, settings: Settings, inputs: Mapping[str, str], folder: str) -> Iterator[Job]:
     """A job whose scratch folder, which may hold GPS, is removed however the job ends."""
     scratch = f"{folder}/{SCRATCH}/{uuid.uuid4().hex[:12]}"
-    job = Job(spark, settings, inputs, scratch, state_folder=scratch)
+    job = Job(spark, scratch, scratch, settings, inputs)
     try:
         with job.configured(SPLIT_BYTES, settings.partition.split_bytes):
             yield job

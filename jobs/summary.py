@@ -1,10 +1,16 @@
-"""What a run prints at its end. It names no trip."""
+"""What a run prints as it goes and at its end. It names no trip."""
 
+import sys
 from collections.abc import Sequence
 
 from jobs.ledger import Entry
 
 RECORDS = ("roads", "fixes")
+
+
+def say(line: str) -> None:
+    """Show progress, apart from the results on standard output."""
+    sys.stderr.write(f"{line}\n")
 
 
 def summary(entries: Sequence[Entry]) -> str:

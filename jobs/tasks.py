@@ -8,12 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark import AccumulatorParam
-from pyspark.sql import Column, DataFrame, GroupedData, PandasCogroupedOps
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.functions import pandas_udf
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from jobs.job import Job, Result, Table
+from jobs.job import Job, Result
+from jobs.workspace import Table
 from udfs.arrays import Tables, in_chunks
 from udfs.geometry.cells import stored_schema
 from udfs.transport import ENDING, PACKED, PARCEL, opened, packed, parcelled, tally
@@ -22,8 +23,6 @@ Schemas = Mapping[str, pa.Schema]
 Batches = Iterator[pa.RecordBatch]
 Counts = dict[str, Counter[str]]  # by label
 Steps = tuple[Callable[[pa.Table], Tables], Callable[[Tables], Tables], Callable[[Tables], Iterable[Tables]]]
-CHUNK_BYTES = 64 << 20
-TASKS_PER_SHUFFLE = 4  # more tasks than this, for each partition of a usual shuffle, share partitions
 PACKED_ROWS = from_arrow_schema(PACKED)
 
 
@@ -80,21 +79,13 @@ class Pass:
         return Result(tables, counts)
 
 
-# Parquet's defaults suit small values: it would buffer a hundred of these before it looked at their size.
-LARGE_VALUES = {
-    "parquet.block.size": str(16 << 20), "parquet.page.size.row.check.min": "1", "parquet.page.size.row.check.max": "1",
-    "parquet.enable.dictionary": "false", "parquet.column.statistics.enabled": "false",
-    "compression": "none", "parquet.page.write-checksum.enabled": "false",
-}  # fmt: skip
-
-
 def by_partition(job: Job, rows: DataFrame, udf: Callable[[pa.Table], Tables], schemas: Schemas) -> Result:
     """Apply a function for which it does not matter which rows come together."""
     step = Pass(job, schemas)
     emit = step.emitter()
 
     def task(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for chunk in in_chunks(batches, CHUNK_BYTES):
+        for chunk in in_chunks(batches):
             yield from emit(udf(chunk))
 
     return step.finish(rows.mapInArrow(task, PACKED_ROWS))
@@ -106,7 +97,7 @@ def by_buckets(job: Job, rows: DataFrame, buckets: int, parcels: Schemas, steps:
     emit = step.emitter()
 
     def first(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for chunk in in_chunks(batches, CHUNK_BYTES):
+        for chunk in in_chunks(batches):
             yield from parcelled(scatter(chunk), parcels, buckets)
 
     def second(batches: Iterable[pa.RecordBatch]) -> Batches:
@@ -140,23 +131,3 @@ def wake_workers(job: Job) -> None:
 def batched_udf(function: Callable[..., Any], returns: str) -> Callable[..., Column]:
     """A pandas UDF. Spark is told that it is not deterministic, or a filter on its result would run it twice."""
     return pandas_udf(function, returns).asNondeterministic()  # type: ignore[call-overload]
-
-
-def spread_out(job: Job, rows: DataFrame, key: str) -> DataFrame:
-    """Shuffle by a key into a fixed number of partitions: Spark would merge them by bytes, which say little of work."""
-    return rows.repartition(_partitions(job), key)
-
-
-def dealt(job: Job, rows: DataFrame, tasks: int) -> GroupedData:
-    """Rows grouped by `task`, a number below `tasks`. The tasks go to the partitions in turn."""
-    return rows.repartitionById(max(min(tasks, TASKS_PER_SHUFFLE * _partitions(job)), 1), "task").groupBy("task")
-
-
-def cogrouped(job: Job, left: DataFrame, right: DataFrame, tasks: int) -> PandasCogroupedOps:
-    """Two frames grouped by `task`. The right one's columns are named anew, in case both stem from one frame."""
-    renamed = right.select(*(F.col(name).alias(name) for name in right.columns))
-    return dealt(job, left, tasks).cogroup(dealt(job, renamed, tasks))
-
-
-def _partitions(job: Job) -> int:
-    return int(job.spark.conf.get("spark.sql.shuffle.partitions") or job.cores)

@@ -12,6 +12,7 @@ from udfs.geometry.boxes import bbox_column
 from udfs.kernel import Array
 
 Tables = Mapping[str, pa.Table]
+CHUNK_BYTES = 64 << 20
 
 
 def column(table: pa.Table, name: str) -> Array:
@@ -99,13 +100,13 @@ def flatten(table: pa.Table, name: str) -> tuple[Array, pa.Array]:
     return lists.value_parent_indices().to_numpy(), lists.flatten()
 
 
-def in_chunks(batches: Iterable[pa.RecordBatch], max_bytes: int) -> Iterator[pa.Table]:
-    """Batches gathered into tables of about `max_bytes`."""
+def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Batches gathered into tables of about `CHUNK_BYTES`."""
     held, size = [], 0
     for batch in batches:
         held.append(batch)
         size += batch.nbytes
-        if size >= max_bytes:
+        if size >= CHUNK_BYTES:
             yield pa.Table.from_batches(held)
             held, size = [], 0
     if size:

@@ -6,11 +6,12 @@ from pathlib import Path
 from conf.errors import InputError
 from conf.settings import load_settings
 from jobs.commands.report import write_report
-from jobs.commands.run import say, update_lake
+from jobs.commands.run import update_lake
 from jobs.locations import local_path, make_folder
 from jobs.simulation.fleet import Plan, simulate_fleet
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import segments_of, write_osm
+from jobs.summary import say
 
 
 def main(options: Namespace) -> None:

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from conf.errors import InputError
 from conf.settings import load_settings
 from jobs.commands.report import FOLDER
-from jobs.commands.run import say
 from jobs.opening import writing_to
 from jobs.stage_list import GPS_STAGES, load_stage
+from jobs.summary import say
 
 
 def main(options: Namespace) -> None:

@@ -7,9 +7,9 @@ from importlib import import_module
 from pathlib import Path
 
 from conf.settings import load_settings
-from jobs.commands.run import say
 from jobs.commands.train import check_regions
 from jobs.locations import local_path
+from jobs.summary import say
 from models.folder import load_model
 
 

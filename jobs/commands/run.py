@@ -12,7 +12,7 @@ from jobs.downloads import downloaded, is_url
 from jobs.locations import check_input
 from jobs.opening import writing_to
 from jobs.stage_list import choose_stages
-from jobs.summary import summary
+from jobs.summary import say, summary
 
 
 def main(options: Namespace) -> None:
@@ -24,11 +24,6 @@ def main(options: Namespace) -> None:
     update_lake(options.lake, inputs, load_settings(options.config, [*options.set, *area]), options.only)
     if options.report:
         write_report(options.lake, is_opened=True)
-
-
-def say(line: str) -> None:
-    """Show progress, apart from the results on standard output."""
-    sys.stderr.write(f"{line}\n")
 
 
 def update_lake(location: str, inputs: Mapping[str, str], settings: Settings, only: Sequence[str] = ()) -> None:

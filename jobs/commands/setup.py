@@ -10,10 +10,11 @@ from conf.cache import cache_folder
 from conf.settings import Settings, load_settings
 from jobs.class_archive import recording
 from jobs.commands.demo import write_inputs
-from jobs.commands.run import say, update_lake
+from jobs.commands.run import update_lake
 from jobs.locations import log_file
 from jobs.session import can_archive_classes, start_spark
 from jobs.simulation.fleet import Plan
+from jobs.summary import say
 
 
 def main(options: Namespace) -> None:

@@ -5,9 +5,9 @@ from argparse import Namespace
 
 from conf.errors import InputError
 from conf.settings import load_settings
-from jobs.commands.run import say
 from jobs.locations import check_input
 from jobs.opening import writing_to
+from jobs.summary import say
 
 
 def main(options: Namespace) -> None:

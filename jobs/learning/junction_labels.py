@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from conf.errors import InputError, unknown_name
 from conf.patterns import LABELS
-from jobs.learning.label_files import read_sheet
+from jobs.sources.small_files import read_sheet
 from models.folder import SHIPPED
 from models.scores import pair_up
 from udfs.arrays import shapes_of

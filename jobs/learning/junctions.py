@@ -14,14 +14,15 @@ from sklearn.model_selection import GroupKFold
 
 from conf.errors import InputError
 from conf.patterns import LABELS, NOT_IN_PAPER, PATTERNS
-from jobs.commands.run import say
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
 from jobs.learning.junction_labels import pair_with, read_positions, within
 from jobs.learning.regions import build_region, whole_segments
 from jobs.simulation.interchanges import generate_scenes
 from jobs.stages.junctions import find_candidates, name_patterns
+from jobs.summary import say
+from jobs.workspace import Table
 from models.folder import Arrays, Model, load_model
 from models.forest import fit_boosted, fit_class_forest
 from models.junctions.networks import load_network

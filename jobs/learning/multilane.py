@@ -12,8 +12,7 @@ from pyspark.sql import functions as F
 from conf.errors import InputError, unknown_name
 from conf.settings import Training
 from conf.tables import DESCRIPTORS
-from jobs.commands.run import say
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
 from jobs.learning.label_files import held_out, sources_of
@@ -22,6 +21,8 @@ from jobs.learning.regions import build_region
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble
 from jobs.stages.multilane import find_members
+from jobs.summary import say
+from jobs.workspace import Table
 from models.folder import Arrays, Model
 from models.multilane.chebyshev import PREFIX, MeshProblem, load_network, predict
 from models.multilane.mesh_graph import Shape, mesh_graph

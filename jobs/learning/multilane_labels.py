@@ -11,11 +11,12 @@ import shapely
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
-from jobs.commands.run import say
-from jobs.job import Job, Table
-from jobs.learning.label_files import read_labels
+from jobs.job import Job
 from jobs.learning.regions import build_region, whole_segments
 from jobs.multilane.members import by_brgc
+from jobs.sources.small_files import read_labels
+from jobs.summary import say
+from jobs.workspace import Table
 from udfs.arrays import column, flatten, shapes_of
 from udfs.geometry.lines import Lines
 from udfs.geometry.nearest import nearest_places

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from conf.errors import InputError
 from conf.settings import Settings
-from jobs.job import Inputs, Job, Table
+from jobs.job import Inputs, Job
 from jobs.locations import log_file, qualified
 from jobs.runner import open_job
 from jobs.session import runs_locally, start_spark
 from jobs.stage_list import choose_stages, load_stage
+from jobs.workspace import Table
 from udfs.transport import in_id_order
 
 MAX_SEGMENTS = 2_000_000  # in one region, since the driver and every worker hold the whole training set

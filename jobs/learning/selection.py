@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from conf.errors import InputError
-from jobs.commands.run import say
 from jobs.job import Job
 from jobs.learning.checkpoints import checkpoints_for
 from jobs.learning.distributed import train_on
@@ -19,6 +18,7 @@ from jobs.learning.selection_labels import Region, load_region
 from jobs.selection.marks import read_locks, with_marks
 from jobs.selection.scoring import describe_roads
 from jobs.stages.selection import select
+from jobs.summary import say
 from models.folder import Arrays, Model
 from models.selection.design import DEFAULT, KEEP, Design, RoadGraph, road_graph
 from models.selection.problem import SelectionProblem, load_selector, predict

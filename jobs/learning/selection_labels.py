@@ -8,12 +8,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from conf.errors import InputError
-from jobs.commands.run import say
-from jobs.job import Job, Table
-from jobs.learning.label_files import read_labels
+from jobs.job import Job
 from jobs.learning.regions import build_region, whole_segments
 from jobs.selection.marks import read_marks, with_marks
 from jobs.selection.roads import with_strokes
+from jobs.sources.small_files import read_labels
+from jobs.summary import say
+from jobs.workspace import Table
 from models.selection.design import KEEP, Design
 from udfs.arrays import column
 from udfs.geometry.lines import Lines

@@ -12,11 +12,13 @@ import shapely
 
 from conf.classes import MAIN_RANK
 from conf.errors import InputError
-from jobs.commands.run import say
-from jobs.job import Job, Table
-from jobs.learning.label_files import Source, read_labels
+from jobs.job import Job
+from jobs.learning.label_files import Source
 from jobs.learning.regions import build_region, whole_segments
 from jobs.simulation.fleet import Plan, simulate_fleet, truth_of
+from jobs.sources.small_files import read_labels
+from jobs.summary import say
+from jobs.workspace import Table
 from udfs.arrays import column, shapes_of
 from udfs.geometry.lines import Lines
 from udfs.geometry.nearest import nearest_places

@@ -8,12 +8,13 @@ import pyarrow as pa
 import shapely
 
 from conf.errors import InputError
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.learning.label_files import held_out, sources_of
 from jobs.learning.side_road_labels import Labelled, load_fleets
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
 from jobs.stages.side_roads import choose
+from jobs.workspace import Table
 from models.folder import Model
 from models.forest import FOLDS, fit_random_forest, select_by_spearman
 from models.scores import pair_up, rates

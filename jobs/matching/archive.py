@@ -14,11 +14,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from conf.errors import InputError
-from jobs.job import Erasure, Job, State, Table
+from jobs.job import Erasure, Job, State
 from jobs.sources.gps import FATAL
 from jobs.sources.trips import check_trip_types, no_rejects, read_bundles
 from jobs.storage import File
-from jobs.tasks import LARGE_VALUES
+from jobs.workspace import LARGE_VALUES, Table
 from udfs.matching.bundles import without_older
 
 ERASED = "it was erased"

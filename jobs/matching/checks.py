@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from conf.limits import TRIP_FIXES
+from jobs.columns import touches
 from jobs.job import Job
 from udfs.geometry.frames import boxes_around
 from udfs.geometry.lines import Lines
@@ -46,10 +47,8 @@ def check_shift(job: Job, counts: Counter[str], pieces: DataFrame, segments: Dat
     )[0]
     lonlat = np.column_stack([fixes["lon"], fixes["lat"]])[fixes["is_key"]]
     centre = busiest_place(lonlat)
-    west, south, east, north = boxes_around(centre, centre, WINDOW_M + MAX_SHIFT_M)[0].bounds
-    box = F.col("bbox")
-    near = segments.where((box.xmax >= west) & (box.xmin <= east) & (box.ymax >= south) & (box.ymin <= north))
-    roads = near.select("geometry").toArrow()
+    window = boxes_around(centre, centre, WINDOW_M + MAX_SHIFT_M)[0]
+    roads = segments.where(touches(*window.bounds)).select("geometry").toArrow()
     if len(roads) and (shift_m := steady_shift_m(lonlat, Lines.from_table(roads), centre)):
         raise InputError(
             f"{job.inputs['gps']}: the fixes sit a steady {shift_m:.0f} m off the roads. Chinese fleets log GCJ-02 or "

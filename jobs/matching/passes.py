@@ -9,10 +9,13 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from conf.spark import SPLIT_BYTES
 from jobs.cells import fits_one_task, plan_for, survey, with_owner, with_viewers
-from jobs.job import Job, Result, Table
+from jobs.job import Job, Result
 from jobs.matching.scope import reach_of_piece
-from jobs.sources.trips import by_trip, cutter, pieces_of, with_trip
-from jobs.tasks import LARGE_VALUES, PACKED_ROWS, Batches, Pass, cogrouped, unmeasured_batches
+from jobs.matching.trips import by_trip, cutter, in_pieces
+from jobs.shuffles import cogrouped
+from jobs.sources.trips import with_trip
+from jobs.tasks import PACKED_ROWS, Batches, Pass, unmeasured_batches
+from jobs.workspace import LARGE_VALUES, ROW_GROUP_BYTES, Table
 from udfs.matching import graph
 from udfs.matching.fixes import FIX
 from udfs.matching.outputs import OUTPUTS
@@ -24,10 +27,11 @@ def match_bundles(job: Job, bundles: DataFrame, segments: Table) -> tuple[DataFr
     """The trips' pieces, and their matches."""
     trips, partition = by_trip(job, bundles), job.settings.partition
     step = Pass(job, {name: with_trip(trips, schema) for name, schema in OUTPUTS.items()})
-    with job.configured(SPLIT_BYTES, partition.split_bytes or partition.task_fixes * FIX.itemsize):
+    split_bytes = max(partition.task_fixes * FIX.itemsize, ROW_GROUP_BYTES)  # a smaller split would be empty
+    with job.configured(SPLIT_BYTES, partition.split_bytes or split_bytes):
         if fits_one_task(job, segments):
-            return pieces_of(job, trips), _on_all_roads(step, trips, segments.frame)
-        pieces = job.store(pieces_of(job, trips), **LARGE_VALUES)
+            return in_pieces(job, trips), _on_all_roads(step, trips, segments.frame)
+        pieces = job.store(in_pieces(job, trips), **LARGE_VALUES)
     return pieces, _on_near_roads(step, pieces, segments.frame)
 
 

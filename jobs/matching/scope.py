@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 
 from conf.tables import BBOX
 from jobs.cells import survey
-from jobs.hashes import row_hash
+from jobs.columns import row_hash
 from jobs.job import Job
 from jobs.matching.archive import Archive
-from jobs.tasks import CHUNK_BYTES, Batches
+from jobs.tasks import Batches
 from udfs.arrays import column, in_chunks
 from udfs.geometry.boxes import boxes_of, grown, overlaps
 from udfs.matching import graph
@@ -52,7 +52,7 @@ def _passing(job: Job, footprints: DataFrame, places: DataFrame) -> DataFrame:
     boxes = survey(job, places).boxes
 
     def near(batches: Iterable[pa.RecordBatch]) -> Batches:
-        for rows in in_chunks(batches, CHUNK_BYTES):
+        for rows in in_chunks(batches):
             piece = overlaps(grown(boxes_of(rows), column(rows, "reach_m")), boxes)[0]
             yield from rows.select(["trip_id"]).take(np.unique(piece)).to_batches()
 

@@ -7,8 +7,9 @@ from pyspark.sql import functions as F
 
 from jobs.cell_tasks import by_cell
 from jobs.components import components
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.tasks import by_partition
+from jobs.workspace import Table
 from models.folder import Model
 from udfs.multilane import brgc
 from udfs.multilane.carriageways import CARRIAGEWAYS, COLUMNS, HALO_M, find_carriageways

@@ -6,7 +6,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from conf.tables import MESH_CLASSES
 from jobs.graphs import by_hops
-from jobs.job import Job, Table
+from jobs.job import Job
+from jobs.workspace import Table
 from models.folder import Model
 from models.multilane.mesh_graph import Shape
 from udfs.multilane.mesh_classes import classify

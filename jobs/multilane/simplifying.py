@@ -2,13 +2,16 @@
 
 from functools import partial
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from conf.tables import SIMPLIFIED_SEGMENTS
+from jobs.columns import each_end
 from jobs.components import components
-from jobs.job import Job, Table
-from jobs.tasks import by_partition, spread_out
+from jobs.job import Job
+from jobs.shuffles import spread_out
+from jobs.tasks import by_partition
+from jobs.workspace import Table
 from udfs.multilane import roads
 from udfs.multilane.reconnecting import reconnect
 
@@ -17,7 +20,7 @@ COLUMNS = (*SIMPLIFIED_SEGMENTS.names, "cell")
 
 def assemble(job: Job, segments: DataFrame, members: DataFrame) -> dict[str, Table]:
     """`multilane_roads`, and its centre lines' `pieces`, `joints` and `links`. A task gets each of its roads whole."""
-    ends = segments.join(job.store(members), "segment_id", "left").withColumn("node", _each_end())
+    ends = segments.join(job.store(members), "segment_id", "left").withColumn("node", each_end())
     touched = job.store(ends.where(F.col("root").isNotNull()).select("node", F.col("root").alias("road")).distinct())
     one = F.struct(*roads.COLUMNS, "probability", F.col("root").eqNullSafe(F.col("road")).alias("is_member"))
     around = spread_out(job, ends.join(touched, "node", "inner"), "road").groupBy(F.col("road").alias("root"))
@@ -54,7 +57,7 @@ def _with_absorbed(moved: DataFrame, absorbed: DataFrame) -> DataFrame:
     """List the sources of what a joint absorbed under one line there, a centre line if it can be."""
     preference = F.struct(F.col("road_id").isNull(), "segment_id")
     hosts = (
-        moved.withColumn("from_node", _each_end())
+        moved.withColumn("from_node", each_end())
         .groupBy("from_node")
         .agg(F.min_by("segment_id", preference).alias("host"))
     )
@@ -65,7 +68,3 @@ def _with_absorbed(moved: DataFrame, absorbed: DataFrame) -> DataFrame:
     sources = F.sort_array(F.array_union("source_segment_ids", F.coalesce("gained", F.array())))
     hosting = moved.join(gained, "segment_id", "left").withColumn("source_segment_ids", sources)
     return hosting.select(*COLUMNS).unionByName(placed.where(F.col("host").isNull()).select(*COLUMNS))
-
-
-def _each_end() -> Column:
-    return F.explode(F.array("from_node", "to_node"))

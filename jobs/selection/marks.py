@@ -12,10 +12,11 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from conf.tables import COUNT, ID
-from jobs.job import Job, Table
-from jobs.learning.label_files import read_labels, read_sheet
+from jobs.job import Job
 from jobs.locations import check_input
+from jobs.sources.small_files import read_labels, read_sheet
 from jobs.tasks import by_partition
+from jobs.workspace import Table
 from models.selection.design import DROP, KEEP
 from udfs.selection.overlap import marks_under
 

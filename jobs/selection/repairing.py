@@ -7,7 +7,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from jobs.cell_tasks import by_cell
-from jobs.job import Job, Table
+from jobs.columns import each_end
+from jobs.job import Job
+from jobs.workspace import Table
 from models.selection.design import DROP, KEEP
 from udfs.selection import connecting, connectors, repair
 
@@ -56,7 +58,7 @@ def _whole_and_locked(job: Job, rows: DataFrame) -> DataFrame:
 
 def _with_connectors(job: Job, rows: DataFrame) -> DataFrame:
     """Only the connectors and the roads that touch them are looked at."""
-    ends = rows.withColumn("node", F.explode(F.array("from_node", "to_node")))
+    ends = rows.withColumn("node", each_end())
     nodes = job.store(ends.where("is_connector").select("node"))
     near = job.counted(ends.join(nodes, "node", "semi").select(*rows.columns))
     changes = by_cell(job, near, connectors.HALO_M, connectors.follow_roads, CHANGES).tables

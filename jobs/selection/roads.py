@@ -7,9 +7,10 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from conf.tables import ID
 from jobs.cell_tasks import by_cell
+from jobs.columns import ramps_of
 from jobs.components import components
-from jobs.job import Inputs, Job, Table
-from jobs.stages.junctions import ramps_of
+from jobs.job import Inputs, Job
+from jobs.workspace import Table
 from udfs.components import LINKS
 from udfs.selection.strokes import HALO_M, SIZES, cut_strokes
 

@@ -7,9 +7,10 @@ from pyspark.sql import functions as F
 
 from jobs.cell_tasks import by_cell
 from jobs.graphs import by_hops
-from jobs.job import Job, Table
+from jobs.job import Job
 from jobs.selection.roads import with_mesh_density
 from jobs.tasks import batched_udf
+from jobs.workspace import Table
 from models.folder import Model
 from models.selection.design import DEFAULT, HOPS, Design
 from udfs.selection import describing

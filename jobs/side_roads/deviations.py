@@ -6,8 +6,10 @@ from pyspark.sql import functions as F
 from conf.tables import DEVIATIONS
 from jobs.cell_tasks import by_cell
 from jobs.components import components
-from jobs.job import Job, Table
-from jobs.tasks import by_partition, spread_out
+from jobs.job import Job
+from jobs.shuffles import spread_out
+from jobs.tasks import by_partition
+from jobs.workspace import Table
 from udfs.components import LINKS
 from udfs.side_roads import groups
 from udfs.side_roads.evidence import MIN_TRIPS

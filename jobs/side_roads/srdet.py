@@ -4,9 +4,11 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from conf.classes import MAIN_RANK, RANKS
+from jobs.columns import each_end
 from jobs.components import components
-from jobs.job import Inputs, Job, Table
+from jobs.job import Inputs, Job
 from jobs.tasks import by_partition
+from jobs.workspace import Table
 from udfs.side_roads.candidates import CANDIDATES
 from udfs.side_roads.evidence import MIN_TRIPS
 from udfs.side_roads.srdet import describe_sections
@@ -19,7 +21,7 @@ def section_candidates(job: Job, inputs: Inputs) -> Table:
     """Prune minor roads, ramps and roundabouts; merge what is left between its junctions; describe each section."""
     is_pruned = F.coalesce(F.col("class").isin(PRUNED), F.lit(False)) | F.col("roundabout")
     main = inputs["segments"].frame.where(~is_pruned)
-    ends = main.select("segment_id", F.explode(F.array("from_node", "to_node")).alias("node"))
+    ends = main.select("segment_id", each_end().alias("node"))
     bends = ends.groupBy("node").agg(
         F.min("segment_id").alias("member"), F.max("segment_id").alias("other"), F.count("*").alias("roads")
     )

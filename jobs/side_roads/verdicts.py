@@ -11,9 +11,10 @@ from pyspark.sql import functions as F
 
 from conf.errors import InputError
 from conf.tables import FINDINGS, VERDICTS
-from jobs.job import Job, State, Table
-from jobs.learning.label_files import read_sheet
+from jobs.job import Job, State
+from jobs.sources.small_files import read_sheet
 from jobs.tasks import batched_udf
+from jobs.workspace import Table
 from udfs.arrays import geometry_columns
 from udfs.geometry.cells import with_cell
 from udfs.side_roads.verdicts import is_judged

@@ -41,9 +41,9 @@ def write_osm(ways: Sequence[Way], path: Path, origin: tuple[float, float] = ORI
             writer.add_way(osmium.osm.mutable.Way(id=number, nodes=route, tags=way.tags))
 
 
-def segments_of(ways: Sequence[Way], origin: tuple[float, float] = ORIGIN) -> pa.Table:
+def segments_of(ways: Sequence[Way]) -> pa.Table:
     """The ways' segments as a task would get them, without Spark."""
-    nodes, routes = _numbered(ways, origin)
+    nodes, routes = _numbered(ways, ORIGIN)
     uses = Counter(node for route in routes for node in route)
     located = {
         n: {"node": n, "lon": lon, "lat": lat, "shared": uses[n] > 1, "barrier": False}

@@ -19,9 +19,10 @@ from conf.limits import LINE_VERTICES
 from conf.settings import Network
 from conf.tables import REJECTS
 from jobs.area import area_of
-from jobs.job import Job, Result, Table
+from jobs.job import Job, Result
 from jobs.sources.layer_files import open_layer
 from jobs.storage import File
+from jobs.workspace import Table
 from udfs.arrays import Tables, column
 from udfs.geometry.cells import stored_schema, with_cell
 from udfs.network.features import LINES, OFF_THE_GLOBE, OUTSIDE, to_lines

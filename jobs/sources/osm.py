@@ -37,6 +37,12 @@ def read_elements(job: Job, files: list[File], edits: DataFrame | None = None) -
     )  # fmt: skip
 
 
+def without_ways(elements: DataFrame, ways: DataFrame) -> DataFrame:
+    """The elements, but for the ways of some `id` and `version`."""
+    unwanted = ways.select(F.lit(WAY).cast("byte").alias("kind"), "id", "version").distinct()
+    return elements.join(unwanted, unwanted.columns, "anti")
+
+
 def _tag(*keys: str) -> Column:
     return F.coalesce(*(F.try_element_at("tags", F.lit(key)) for key in keys))
 

@@ -4,13 +4,13 @@ from functools import partial
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from conf.tables import ID, JUNCTIONS
 from jobs.cell_tasks import by_cell
-from jobs.job import Inputs, Job, Result, Stage, Table, model_version
+from jobs.job import Inputs, Job, Result, Stage, model_version
 from jobs.tasks import batched_udf
+from jobs.workspace import Table
 from models.folder import Arrays, Model
 from udfs.junctions import candidates, ramps
 from udfs.junctions.stack import classify
@@ -54,11 +54,6 @@ def name_patterns(job: Job, found: Table, model: Model) -> Table:
     udf = batched_udf(verdict, "pattern string, confidence double, real double")
     named = found.frame.withColumn("verdict", udf("spans", "topology")).select("*", "verdict.*")
     return job.counted(named.where(F.col("real") >= MIN_REAL).select(*JUNCTIONS.names, "cell"))
-
-
-def ramps_of(junctions: DataFrame) -> DataFrame:
-    """The `segment_id` of every interchange's ramps."""
-    return junctions.select(F.explode("segment_ids").alias("segment_id")).distinct()
 
 
 STAGE = Stage(

@@ -7,11 +7,12 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from jobs.area import area_version
-from jobs.job import Inputs, Job, Result, Stage, Stale, Table
+from jobs.job import Inputs, Job, Result, Stage, Stale
 from jobs.matching.archive import Archive, fixes_in, updated_archive
 from jobs.matching.checks import check_overlap, check_shift, check_trip_sizes
 from jobs.matching.passes import match_bundles
 from jobs.matching.scope import trips_to_match
+from jobs.workspace import Table
 from udfs.matching.outputs import COUNTS
 
 MANY_FIXES = 1000  # if none of this many new ones can be matched, that is a mistake in them

@@ -8,7 +8,8 @@ from pyspark.sql import functions as F
 from conf.tables import MESHES
 from jobs.cell_tasks import by_cell
 from jobs.cells import fits_one_task
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage
+from jobs.workspace import Table
 from udfs.meshes.borders import BORDERS, find_borders
 from udfs.meshes.faces import SHARED, close_faces
 

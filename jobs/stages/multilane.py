@@ -3,11 +3,12 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from jobs.job import Inputs, Job, Result, Stage, Table, model_version
+from jobs.columns import ramps_of
+from jobs.job import Inputs, Job, Result, Stage, model_version
 from jobs.multilane.members import by_brgc, by_carriageways
 from jobs.multilane.mesh_classes import classify_meshes
 from jobs.multilane.simplifying import assemble, simplify
-from jobs.stages.junctions import ramps_of
+from jobs.workspace import Table
 from models.folder import Model
 
 

@@ -11,15 +11,16 @@ from conf.tables import REJECTS, SEGMENT_LINKS, SEGMENTS
 from jobs.area import area_of, area_version
 from jobs.cell_tasks import by_cell
 from jobs.cells import ancestor
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage
 from jobs.sources import layer_files, osm
 from jobs.sources.faults import blaming
 from jobs.sources.layers import read_lines
 from jobs.sources.osm_changes import gathered_edits
 from jobs.storage import File
 from jobs.tasks import by_buckets
+from jobs.workspace import Table
 from udfs.network.driving_side import ACROSS_M, VOTES, links_and_votes
-from udfs.network.extract import PARCELS, cut_bucket, locate_uses, sort_out
+from udfs.network.extract import DISPUTED, PARCELS, cut_bucket, locate_uses, sort_out
 from udfs.network.layers import count_joins, cut_layer
 
 VOTING_RESOLUTIONS = (5, 3, 1)  # a town, a province, a country
@@ -71,7 +72,17 @@ def _from_osm(job: Job, files: list[File]) -> Result:
     with blaming(source, "OSM PBF"), job.configured(SPLIT_BYTES, job.settings.partition.split_bytes or split_bytes):
         steps = sort_out, locate_uses, partial(cut_bucket, source=source, area=area_of(job))
         elements, buckets = osm.read_elements(job, files, edits), job.cores * (1 + size // BUCKET_BYTES // job.cores)
-        cut = by_buckets(job, elements, buckets, PARCELS, steps, {"segments": SEGMENTS, "rejects": REJECTS})
+        schemas = {"segments": SEGMENTS, "rejects": REJECTS, "disputed": DISPUTED}
+        cut = by_buckets(job, elements, buckets, PARCELS, steps, schemas)
+        if cut.tables["disputed"].rows:
+            current = osm.without_ways(elements, cut.tables["disputed"].frame.where("is_outdated"))
+            cut = by_buckets(job, current, buckets, PARCELS, steps, schemas)
+    if cut.tables["disputed"].rows:
+        way = cut.tables["disputed"].frame.select(F.min("id")).collect()[0][0]
+        raise InputError(
+            f"{source}: its files give way {way} different nodes in the same version. "
+            "Use extracts of one date, cut with complete ways."
+        )
     return Result(cut.tables, cut.counts, notes, state=state)
 
 
@@ -80,7 +91,7 @@ def _from_layers(job: Job, files: list[File]) -> Result:
     read = read_lines(job, files)
     lines = read.tables["lines"]
     if split is None and not read.counts["overture"]:
-        joins = by_cell(job, lines, snap_m, partial(count_joins, snap_m=snap_m), {"segments": SEGMENTS}).counts
+        joins = by_cell(job, lines, snap_m, partial(count_joins, snap_m=snap_m), {}).counts
         split = joins["crossings"] > joins["junctions"]
         if split:
             read.notes.append("The layer was never split, so its lines were joined at every crossing.")

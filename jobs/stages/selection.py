@@ -7,13 +7,14 @@ from pyspark.sql import functions as F
 
 from conf.classes import NOT_FOR_CARS, RANKS
 from conf.errors import InputError, unknown_name
-from jobs.job import Inputs, Job, Result, Stage, Table
+from jobs.job import Inputs, Job, Result, Stage
 from jobs.locations import qualified
 from jobs.selection.marks import read_locks, with_marks
 from jobs.selection.repairing import locked, repaired
 from jobs.selection.roads import with_strokes
 from jobs.selection.scales import by_square_root_law, selection_table, source_scales
 from jobs.selection.scoring import with_levels
+from jobs.workspace import Table
 from models.folder import Model
 from models.selection.design import DEFAULT, Design
 

@@ -6,11 +6,12 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from conf.tables import ACCESS_POINTS, SIDE_ROADS
-from jobs.job import Inputs, Job, Result, Stage, Table, model_version
+from jobs.job import Inputs, Job, Result, Stage, model_version
 from jobs.side_roads.deviations import pool
 from jobs.side_roads.srdet import section_candidates
 from jobs.side_roads.verdicts import gathered_verdicts, verdict_table, without_rejected
 from jobs.tasks import batched_udf
+from jobs.workspace import Table
 from models.folder import Model
 from udfs.forest import forest_probability
 from udfs.geometry.cells import cells_at

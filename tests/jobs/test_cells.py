@@ -2,26 +2,58 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import shapely
-from pyspark.sql import functions as F
 
-from conf.settings import Settings
-from jobs.cells import neighbours
+from conf.settings import load_settings
+from conf.tables import ID
+from jobs.cell_tasks import by_cell
 from jobs.job import Job
-from udfs.arrays import geometry_columns
+from jobs.plans import Survey, plan_tasks
+from jobs.workspace import Table
+from udfs.arrays import column, geometry_columns
+from udfs.geometry.cells import with_cell
 from udfs.geometry.frames import norm, offsets_m, wrapped
 
+SEEN = {"seen": pa.schema({"owner": ID, "id": ID})}
 
-@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 2500)])
-def test_a_halo_misses_no_neighbour(spark, tmp_path, centre, halo_m):
-    points = wrapped(np.random.default_rng(3).normal(centre, 0.05, (300, 2)))
-    rows = spark.createDataFrame(pa.table({"id": range(300), **geometry_columns(shapely.points(points))}))
-    job = Job(spark, Settings(), {}, f"file:{tmp_path}", "")
-    seen = (
-        neighbours(job, rows.withColumn("task", F.col("id")), F.lit(halo_m), rows, halo_m)
-        .select("task", "id")
-        .collect()
-    )
-    one, other = np.divmod(np.arange(300**2), 300)
+
+def pairs_seen(spark, folder, points, halo_m, *assignments):
+    """Each owned point with every point in its task."""
+
+    def look(rows):
+        ids, owned = column(rows, "id"), column(rows, "owned")
+        return {"seen": pa.table({"owner": ids[owned].repeat(len(ids)), "id": np.tile(ids, owned.sum())})}
+
+    job = Job(spark, f"file:{folder}", "", load_settings(None, assignments), {})
+    rows = job.uploaded(with_cell(pa.table({"id": range(len(points)), **geometry_columns(shapely.points(points))})))
+    found = by_cell(job, Table(rows, len(points)), halo_m, look, SEEN).tables["seen"]
+    pairs = [(row.owner, row.id) for row in found.frame.collect()]
+    assert len(pairs) == len(set(pairs)) == found.rows
+    return set(pairs)
+
+
+def pairs_within(points, halo_m):
+    one, other = np.divmod(np.arange(len(points) ** 2), len(points))
     near = norm(offsets_m(points[one], points[other])) <= halo_m
-    assert 300 < near.sum() <= len(seen) < 300**2 / 2
-    assert set(zip(one[near], other[near], strict=True)) <= set(map(tuple, seen))
+    return set(zip(one[near], other[near], strict=True))
+
+
+@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 1500)])
+def test_a_halo_misses_no_neighbour(spark, tmp_path, monkeypatch, centre, halo_m):
+    monkeypatch.setattr("jobs.plans.REACHES_AT_ONCE", 7)
+    points = wrapped(np.random.default_rng(3).normal(centre, 0.05, (300, 2)))
+    near, seen = pairs_within(points, halo_m), pairs_seen(spark, tmp_path, points, halo_m, "partition.task_features=9")
+    assert near <= seen
+    assert 300 < len(near) < len(seen) < 300**2 / 2
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_no_task_is_planned_above_its_limit(seed):
+    random = np.random.default_rng(seed)
+    spots = np.unique(random.integers(1 << 20, (1 << 20) + 3000, 400))
+    loads = random.pareto(1, len(spots)).astype(int) + 1
+    plan = plan_tasks(Survey(spots, loads, *[None] * 3), (4, 7, 10), 40)
+    each = np.bincount(plan.area, loads) / plan.shares
+    assert each.max() <= 40
+    assert plan.tasks < len(spots) / 2
+    owned = [task for first, n in zip(plan.first_task, plan.shares, strict=True) for task in range(first, first + n)]
+    assert sorted(owned) == list(range(plan.tasks))

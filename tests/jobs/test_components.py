@@ -3,8 +3,8 @@ import pyarrow as pa
 
 from conf.settings import load_settings
 from jobs.components import components
-from jobs.job import Table
 from jobs.runner import open_job
+from jobs.workspace import Table
 from tests.helpers import rows_of
 from udfs.components import label_components
 

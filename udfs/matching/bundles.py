@@ -12,7 +12,6 @@ from udfs.arrays import column, in_chunks, run_starts, starts_of
 from udfs.kernel import Array, kernel
 from udfs.matching.fixes import FIX, from_bytes, to_bytes
 
-CHUNK_BYTES = 64 << 20
 BUNDLES = pa.schema({"source": ID, "count": ID, "first": ID, "last": ID, "fixes": pa.binary()})  # after `trip_id`
 
 
@@ -39,7 +38,7 @@ def _gathered(key: Array, starts: Array, time: Array, lon: Array, lat: Array, ac
 
 def without_older(batches: Iterable[pa.RecordBatch], time: int) -> Iterator[pa.RecordBatch]:
     """Bundles without their fixes from before a time."""
-    for bundles in in_chunks(batches, CHUNK_BYTES):
+    for bundles in in_chunks(batches):
         fixes, starts = from_bytes(bundles["fixes"])
         stays = fixes["time"] >= time
         counts = np.add.reduceat(stays, starts[:-1], dtype=np.int64)
@@ -50,7 +49,7 @@ def without_older(batches: Iterable[pa.RecordBatch], time: int) -> Iterator[pa.R
 def whole_trips(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Chunks of bundles, which arrive in order of trip, with no trip in two chunks."""
     held = None
-    for chunk in in_chunks(batches, CHUNK_BYTES):
+    for chunk in in_chunks(batches):
         rows = chunk if held is None else pa.concat_tables([held, chunk])
         last_trip = run_starts(column(rows, "trip_id"))[-2]
         held = rows[last_trip:]

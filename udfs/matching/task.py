@@ -14,8 +14,6 @@ from udfs.matching.outputs import Chunk, Roads
 from udfs.matching.prices import Costs
 from udfs.matching.trees import Forest, empty_forest
 
-CHUNK_BYTES = 64 << 20
-
 
 def costs_of(settings: Matching) -> Costs:
     """The model that the settings ask for."""
@@ -43,7 +41,7 @@ class Matcher:
 
     def tables(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Tables]:
         """Match a chunk of pieces at a time."""
-        for rows in in_chunks(batches, CHUNK_BYTES):
+        for rows in in_chunks(batches):
             (roads, forest), pieces = self._network, pieces_of(rows)
             matched = match_pieces(roads.graph, forest, pieces, costs_of(self._settings.matching))
             yield Chunk(rows, pieces, matched, roads).tables(self._settings)

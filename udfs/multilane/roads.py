@@ -7,7 +7,7 @@ import shapely
 
 from conf.settings import Multilane
 from conf.tables import MULTILANE_ROADS
-from udfs.arrays import Tables, column, distinct_lists, flatten, geometry_columns, shapes_of
+from udfs.arrays import Tables, column, columns, distinct_lists, flatten, geometry_columns, shapes_of
 from udfs.geometry.ids import mix
 from udfs.kernel import Array
 from udfs.multilane import centre_pieces
@@ -55,7 +55,7 @@ def assemble_roads(groups: pa.Table, settings: Multilane) -> Tables:
         around.filter(is_road[column(around, "road")]), centres.lines.take(kept), centres.road[kept], ids
     )
     return {
-        "multilane_roads": pa.table({**dict(zip(described.column_names, described.columns, strict=True)), **shapes}),
+        "multilane_roads": pa.table({**columns(described, described.column_names), **shapes}),
         **pieces,
     }
 

@@ -11,16 +11,13 @@ MAX_LAPSE_M = 40
 SEEN = ("gap_m", "cosine", "rank", "rank_gap", "between", "beyond_m", "beyond_rank_gap", "minor_m", "peers")
 WALKED = ("stroke_m", "run_m", "end_gap_m", "unsteadiness", "near_spread_m", "paired_m", "flanked_m", "near_turn_deg",
           "turn_deg", "inner_streets", "outer_streets", "inner_forks", "outer_forks", "same_rank_m")  # fmt: skip
-ONE_SIDE = (
-    *SEEN,
-    *(f"behind_{name}" for name in SEEN),
-    *(f"{end}_{name}" for end in ("least", "most") for name in WALKED),
-)
-FEATURES = (*ONE_SIDE, *(f"partner_{name}" for name in ONE_SIDE))
 
 
 def side_features(sides: Array, chosen: Array) -> Array:
-    """A row of `FEATURES` for each chosen side, which must have a partner."""
+    """A row for each chosen side, which must have a partner.
+
+    It has what is `SEEN` on that side and behind it, and the least and most that is `WALKED`; then the partner's.
+    """
     wanted, rows = np.unique(np.r_[chosen, sides["partner"][chosen]], return_inverse=True)
     seen = [sides[name][facing] for facing in (wanted, wanted ^ 1) for name in SEEN]
     ahead, behind = _walks(sides, wanted)

@@ -4,7 +4,8 @@
 2. A bucket of nodes locates their uses, and sends those to their ways.
 3. A bucket of ways lists each one's nodes.
 
-Overlapping extracts repeat elements. Of those, the highest version holds.
+Overlapping extracts repeat elements. Of a node, the highest version holds. A way that comes in several forms is listed
+as `disputed`, since the nodes of each form have been counted as used.
 """
 
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ WAYS_AT_ONCE = 100_000
 UNITS_PER_DEG = 1e7  # as OSM stores positions
 _PLACE = {"x": COUNT, "y": COUNT, "barrier": FLAG}
 _USE = {"way_id": ID, "version": COUNT, "place": COUNT}
+DISPUTED = pa.schema({"id": ID, "version": COUNT, "is_outdated": FLAG})  # else its nodes differ in the same version
 # The first column of each decides its bucket.
 PARCELS = {
     "nodes": pa.schema({"node": ID, "version": COUNT, **_PLACE}),
@@ -67,28 +69,32 @@ def locate_uses(parcels: Tables) -> Tables:
 
 def cut_bucket(parcels: Tables, source: str, area: shapely.Geometry | None) -> Iterator[Tables]:
     """Step 3, and the ways cut into segments."""
-    ways = _whole_ways(parcels)
+    ways, disputed = _whole_ways(parcels)
+    yield {"disputed": disputed}
     for first in range(0, len(ways), WAYS_AT_ONCE):
         yield cut_ways(ways[first : first + WAYS_AT_ONCE], source, area)
 
 
-def _whole_ways(parcels: Tables) -> pa.Table:
-    """The roads' `way_id`, `tags`, `restrictions` and `nodes`."""
+def _whole_ways(parcels: Tables) -> tuple[pa.Table, pa.Table]:
+    """The roads' `way_id`, `tags`, `restrictions` and `nodes`; and those that are disputed."""
     ways = parcels["ways"].sort_by([("way_id", "ascending"), *((name, "descending") for name in ("version", *KEYS))])
     ways = ways.take(run_starts(column(ways, "way_id"))[:-1])
     known, uses = pd.Index(column(ways, "way_id")), parcels["located"]
     way = known.get_indexer(column(uses, "way_id"))
-    current = np.flatnonzero(column(uses, "version") == column(ways, "version")[way])
-    counts, rows = _in_order(way[current], len(ways), column(uses, "place")[current], column(uses, "node")[current])
-    uses = uses.take(current[rows])
+    node, place, version = (column(uses, name) for name in ("node", "place", "version"))
+    counts, rows, is_odd = _in_order(way, len(ways), place, node)
+    is_outdated = version < column(ways, "version")[way]
+    disputed = pa.table([uses["way_id"], version, is_outdated], DISPUTED.names).filter(is_odd | is_outdated)
+    uses = uses.take(rows)
     nodes = {
         "lon": column(uses, "x") / UNITS_PER_DEG, "lat": column(uses, "y") / UNITS_PER_DEG,
         **columns(uses, ("node", "shared")), "barrier": uses["barrier"].fill_null(False),
     }  # fmt: skip
-    return pa.table({
+    whole = pa.table({
         "way_id": ways["way_id"], "tags": ways.select(list(KEYS)).to_struct_array(),
         "restrictions": _restrictions(parcels["rules"], known), "nodes": _lists(counts, pa.table(nodes)),
     })  # fmt: skip
+    return whole, disputed
 
 
 def _restrictions(rules: pa.Table, ways: pd.Index) -> pa.ListArray:
@@ -128,14 +134,12 @@ def _used_twice(node: Array, count: int, way: Array, place: Array) -> Array:
 
 
 @kernel
-def _in_order(way: Array, count: int, place: Array, node: Array) -> tuple[Array, Array]:
-    """How many places each way has, and a use for each of them in turn."""
+def _in_order(way: Array, count: int, place: Array, node: Array) -> tuple[Array, Array, Array]:
+    """How many places each way has; a use for each of them in turn; and the uses that name another node than it."""
     counts = np.zeros(count, np.int64)
     for use in range(len(way)):
         counts[way[use]] = max(counts[way[use]], place[use] + 1)
     firsts, rows = np.cumsum(counts) - counts, np.full(counts.sum(), -1)
     for use in range(len(way)):
-        at = firsts[way[use]] + place[use]
-        if rows[at] < 0 or node[use] > node[rows[at]]:
-            rows[at] = use
-    return counts, rows
+        rows[firsts[way[use]] + place[use]] = use
+    return counts, rows, node[rows[firsts[way] + place]] != node

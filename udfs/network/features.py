@@ -8,7 +8,7 @@ import shapely
 from pyproj import Transformer
 
 from conf.tables import GEOMETRY, ID, ROAD_ATTRIBUTES
-from udfs.arrays import Tables, blanks, run_starts
+from udfs.arrays import Tables, blanks, columns, run_starts
 from udfs.geometry.ids import mix, snapped
 from udfs.geometry.lines import Lines
 from udfs.kernel import Array
@@ -56,7 +56,7 @@ def to_lines(
     table = pa.table({
         "line_id": mix(lines.ids(), described), "way_id": pa.nulls(len(row)),
         "restrictions": blanks(len(row), ROAD_ATTRIBUTES["restrictions"]),
-        **dict(zip(attributes.column_names, attributes.columns, strict=True)), **lines.columns(),
+        **columns(attributes, attributes.column_names), **lines.columns(),
     })  # fmt: skip
     unused = np.setdiff1d(np.arange(len(shapes)), row)
     return {

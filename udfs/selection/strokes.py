@@ -11,7 +11,7 @@ from udfs.kernel import Array
 from udfs.network.strokes import mutual_choices, onward_turns
 
 SIZES = ("stroke_m", "stroke_segments")
-HALO_M = 1000  # the largest roundabout
+HALO_M = 1000  # and the longest roundabout that a stroke crosses, since a task may see only a part of a longer one
 MAX_TURN_DEG, MAX_CORNER_DEG, NAMESAKE_DEG = 45, 110, 60
 
 
@@ -47,7 +47,7 @@ def cut_strokes(roads: pa.Table) -> Tables:
 
 def _links(roads: pa.Table) -> tuple[Array, Array]:
     """The id of each owned segment, with those of the segments that carry it on and of its multilane road."""
-    body = across_roundabouts(roads).filter(~column(roads, "is_connector"))
+    body = across_roundabouts(roads, HALO_M).filter(~column(roads, "is_connector"))
     if not len(body):
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     turns, classes, routes = onward_turns(body, Lines.from_table(body)), codes(body, "class"), route_codes(body)
@@ -72,11 +72,14 @@ def route_codes(roads: pa.Table) -> Array:
     return pd.factorize(roads["ref"].to_pandas().fillna(roads["name"].to_pandas()))[0]
 
 
-def across_roundabouts(roads: pa.Table) -> pa.Table:
+def across_roundabouts(roads: pa.Table, max_ring_m: float = np.inf) -> pa.Table:
     """The roads, with all nodes of each roundabout made one. Its arms grow by the way to its middle."""
     nodes, ends = np.unique([column(roads, "from_node"), column(roads, "to_node")], return_inverse=True)
     is_ring, length_m = column(roads, "roundabout"), column(roads, "length_m")
     merged = component_labels(ends[0, is_ring], ends[1, is_ring], len(nodes))[ends]
     ring_m = np.bincount(merged[0], length_m * is_ring, len(nodes))
-    changed = {"from_node": merged[0], "to_node": merged[1], "length_m": length_m + ring_m[merged].sum(axis=0) / 2}
+    is_merged = ring_m[merged] < max_ring_m
+    length_m = length_m + (ring_m[merged] * is_merged).sum(axis=0) / 2
+    merged = np.where(is_merged, merged, len(nodes) + ends)
+    changed = {"from_node": merged[0], "to_node": merged[1], "length_m": length_m}
     return pa.table(columns(roads, roads.column_names) | changed)

@@ -5,10 +5,10 @@ import pytest
 import shapely
 
 from conf.settings import Settings
-from jobs.job import Table
 from jobs.runner import open_job
 from jobs.simulation.ways import write_osm
 from jobs.stages.multilane import find_members
+from jobs.workspace import Table
 from tests.helpers import build, dual, in_metres, read, road, rows_of
 from udfs.components import component_labels
 

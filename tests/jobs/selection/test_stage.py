@@ -9,13 +9,13 @@ import shapely
 
 from conf.errors import InputError
 from conf.settings import load_settings
-from jobs.job import Table
 from jobs.learning.selection import judge
 from jobs.learning.selection_labels import load_region
 from jobs.runner import open_job
 from jobs.selection.marks import read_marks, with_marks
 from jobs.simulation.ways import to_lonlat
 from jobs.stages.selection import STAGE, select
+from jobs.workspace import Table
 from models.folder import load_model
 from tests.helpers import read, run
 from udfs.selection.measures import isolated

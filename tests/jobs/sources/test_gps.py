@@ -12,10 +12,10 @@ from conf.errors import InputError
 from conf.settings import load_settings
 from jobs.matching.archive import updated_archive
 from jobs.matching.checks import check_trip_sizes
+from jobs.matching.trips import by_trip, in_pieces
 from jobs.runner import open_job
 from jobs.simulation.town import generate_town
 from jobs.simulation.ways import to_lonlat, write_osm
-from jobs.sources.trips import cutter, pieces_of
 from tests.helpers import START, build, drive, in_metres
 from udfs.matching.datums import to_gcj02
 from udfs.matching.fixes import from_bytes
@@ -28,7 +28,7 @@ def read_fixes(spark, path, *assignments):
     with open_job(spark, load_settings(None, assignments), {"gps": str(path)}, f"file:{path.parent}") as job:
         archive = updated_archive(job)
         rows, rejects = (
-            pieces_of(job, archive.bundles, cutter(job)).toArrow(),
+            in_pieces(job, by_trip(job, archive.bundles)).toArrow(),
             archive.rejects.frame.toArrow().to_pandas(),
         )
         return (

@@ -49,6 +49,22 @@ def test_every_form_of_a_file_and_overlapping_files_give_the_same_segments(spark
     assert rows_of(build(spark, "network", roads=tmp_path)["segments"]) == expected
 
 
+def test_of_overlapping_extracts_the_highest_version_holds(spark, tmp_path):
+    old = JUNCTION.replace("<node ", '<node version="1" ').replace("<way ", '<way version="1" ')
+    new = old.replace('version="1" id="7" lon="9.004"', 'version="2" id="7" lon="9.0035"')
+    new = new.replace('version="1" id="3"><nd ref="2"/><nd ref="4"/>', 'version="2" id="3"><nd ref="2"/>')
+    new = new.replace('version="1" id="2"><nd ref="2"/>', 'version="2" id="2"><nd ref="2"/><nd ref="8"/>')
+    new = new.replace("<way ", '<node version="1" id="8" lon="9.0015" lat="47"/><way ', 1)
+    (tmp_path / "new.osm").write_text(new)
+    expected = rows_of(build(spark, "network", roads=tmp_path)["segments"])
+    (tmp_path / "old.osm").write_text(old)
+    assert rows_of(build(spark, "network", roads=tmp_path)["segments"]) == expected
+    assert rows_of(build(spark, "network", roads=tmp_path / "old.osm")["segments"]) != expected
+    (tmp_path / "old.osm").write_text(old.replace('<way version="1"', '<way version="2"'))
+    with pytest.raises(InputError, match="way 2 different nodes in the same version"):
+        build(spark, "network", roads=tmp_path)
+
+
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [

@@ -28,5 +28,14 @@ def test_crossings_do_not_depend_on_the_order_or_direction_of_lines(seed):
     assert vertices(lines.take(rng.permutation(30), rng.random(30) < 0.5)) == vertices(lines)
 
 
+@pytest.mark.parametrize("count", [0, 1, 50])
+def test_stored_lines_are_shapelys_wkb_and_bounds(count):
+    rng = np.random.default_rng(count)
+    shapes = np.array([shapely.linestrings(rng.uniform(-80, 80, (size, 2))) for size in rng.integers(2, 9, count)])
+    stored = Lines.from_shapes(shapes).columns()
+    assert stored["geometry"].to_pylist() == shapely.to_wkb(shapes, byte_order=1).tolist()
+    assert [list(box.values()) for box in stored["bbox"].to_pylist()] == shapely.bounds(shapes).tolist()
+
+
 def test_ids_never_change():
     assert mix(np.array([1, -7]), np.array([2, 2**40])).tolist() == [6804074658870690613, 2182629225371356224]

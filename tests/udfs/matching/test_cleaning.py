@@ -44,7 +44,7 @@ def test_the_order_of_the_input_does_not_matter():
 
 
 def test_no_trip_is_in_two_chunks(monkeypatch):
-    monkeypatch.setattr(bundles, "CHUNK_BYTES", 1)
+    monkeypatch.setattr("udfs.arrays.CHUNK_BYTES", 1)
     rows = bundles.pa.table({"trip_id": [1, 1, 1, 2, 3, 3, 4]})
     chunks = [chunk["trip_id"].to_pylist() for chunk in bundles.whole_trips(rows.to_batches(2))]
     assert chunks == [[1, 1, 1], [2], [3, 3], [4]]

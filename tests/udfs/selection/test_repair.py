@@ -5,11 +5,12 @@ import pytest
 from jobs.simulation.ways import segments_of
 from tests.helpers import road
 from udfs.arrays import column, columns
-from udfs.components import component_labels, label_components
+from udfs.components import component_labels
 from udfs.selection.connecting import settle_branches
 from udfs.selection.connectors import follow_roads
 from udfs.selection.repair import repair
-from udfs.selection.strokes import link_strokes
+from udfs.selection.strokes import cut_strokes
+from udfs.transport import in_id_order
 
 
 def scene(*ways):
@@ -62,19 +63,22 @@ def test_a_ramp_goes_with_the_lesser_of_its_roads():
     assert levels_after(roads, follow_roads(roads)) == [6, 5.5, 5.5, 4.5, 5.5, 4.5]
 
 
-def test_a_stroke_crosses_a_roundabout_and_keeps_to_its_class():
-    ring = road((20, 0), (0, 20), (-20, 0), (0, -20), (20, 0), junction="roundabout")
+@pytest.mark.parametrize(("r", "expected"), [(20, {(1, 2): 960, (3,): 400, (4,): 480}),
+                                             (300, {(1,): 200, (2,): 200, (3,): 400, (4,): 200})])  # fmt: skip
+def test_a_stroke_crosses_a_small_roundabout_and_keeps_to_its_class(r, expected):
     ways = (
-        ring,
-        road((-500, 0), (-20, 0)),
-        road((20, 0), (500, 0)),
+        road((r, 0), (0, r), (-r, 0), (0, -r), (r, 0), junction="roundabout"),
+        road((-500, 0), (-r, 0)),
+        road((r, 0), (500, 0)),
         road((500, 0), (900, 0), highway="primary"),
-        road((0, 20), (0, 500)),
+        road((0, r), (0, 500)),
     )
-    roads = scene(*((way, 5) for way in ways))
-    roots = label_components(link_strokes(roads)["links"])["components"].to_pandas().set_index("member")["root"]
-    way = roads.select(["segment_id", "way"]).to_pandas().set_index("segment_id")["way"]
-    assert sorted(way.groupby(roots).agg(sorted)) == [[1, 2], [3], [4]]
+    roads = scene(*((way, 5) for way in ways)).drop_columns("stroke_id")
+    whole = {"owned": np.ones(len(roads), bool), "share": np.ones(len(roads))}
+    found = cut_strokes(in_id_order(pa.table(columns(roads, roads.column_names) | whole)))["roads"].to_pandas()
+    strokes = found[found["stroke_id"] != 0].groupby("stroke_id")
+    lengths_m = {tuple(sorted(own["way"])): own["stroke_m"].max() / 1000 for _, own in strokes}
+    assert lengths_m == pytest.approx(expected, abs=0.5)
 
 
 @pytest.mark.parametrize("seed", range(20))
