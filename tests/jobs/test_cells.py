@@ -54,6 +54,6 @@ def test_no_task_is_planned_above_its_limit(seed):
     plan = plan_tasks(Survey(spots, loads, *[None] * 3), (4, 7, 10), 40)
     each = np.bincount(plan.area, loads) / plan.shares
     assert each.max() <= 40
-    assert plan.tasks < len(spots) / 2
+    assert len(plan.shares) < len(spots) / 2
     owned = [task for first, n in zip(plan.first_task, plan.shares, strict=True) for task in range(first, first + n)]
     assert sorted(owned) == list(range(plan.tasks))
