@@ -29,7 +29,8 @@ DESCRIPTORS = ("area_m2", "perimeter_m", "compactness", "parallelism", "width_m"
                "elongation")  # fmt: skip
 
 SEGMENTS = pa.schema({
-    "segment_id": ID, "from_node": ID, "to_node": ID, **ROAD_ATTRIBUTES, "barrier": FLAG, "length_m": REAL, **GEOMETRY,
+    "segment_id": ID, "from_node": ID, "to_node": ID, **ROAD_ATTRIBUTES, "barrier": FLAG, "length_m": REAL,
+    "driving_side": TEXT, **GEOMETRY,
 })  # fmt: skip
 SEGMENT_LINKS = pa.schema({
     "from_segment_id": ID, "to_segment_id": ID, "node": ID, "from_forward": FLAG, "to_forward": FLAG,

@@ -55,9 +55,7 @@ def segments_of(ways: Sequence[Way]) -> pa.Table:
         "nodes": [[located[node] for node in route] for route in routes],
     })  # fmt: skip
     segments = in_id_order(cut_ways(table, "")["segments"].select(SEGMENTS.names).cast(SEGMENTS))
-    return segments.append_column("owned", pa.repeat(True, len(segments))).append_column(
-        "driving_side", pa.repeat("right", len(segments))
-    )
+    return segments.append_column("owned", pa.repeat(True, len(segments)))
 
 
 def _numbered(ways: Sequence[Way], origin: tuple[float, float]) -> tuple[dict[tuple[float, ...], int], list[list[int]]]:

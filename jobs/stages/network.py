@@ -53,7 +53,7 @@ def run(job: Job, _: Inputs) -> Result:
 
     ends = Table(segments.frame.select(*LINK_COLUMNS), segments.rows)
     linked = by_cell(job, ends, 2 * ACROSS_M, links_and_votes, {"segment_links": SEGMENT_LINKS, "votes": VOTES})
-    sided = job.store(_with_driving_side(job, segments.frame, linked.tables["votes"].frame))
+    sided = _with_driving_side(job, segments.frame, linked.tables["votes"].frame)
     cut.counts["roads_used"] = cut.counts["roads_read"] - cut.counts["roads_outside"] - rejects.rows
     tables = {
         "segments": Table(sided, segments.rows),
@@ -104,7 +104,7 @@ def _from_layers(job: Job, files: list[File]) -> Result:
 def _with_driving_side(job: Job, segments: DataFrame, votes: DataFrame) -> DataFrame:
     """Each segment takes the side that the smallest area around it votes for clearly; right, if none does."""
     if (side := job.settings.network.driving_side) != "auto":
-        return segments.withColumn("driving_side", F.lit(side))
+        return segments if side == "right" else job.store(segments.withColumn("driving_side", F.lit(side)))
     town = ancestor(VOTING_RESOLUTIONS[0]).alias("town")
     towns = votes.groupBy(town).agg(
         F.min("cell").alias("cell"), F.sum("right_hand").alias("lead"), F.sum(F.abs("right_hand")).alias("votes")
@@ -113,8 +113,12 @@ def _with_driving_side(job: Job, segments: DataFrame, votes: DataFrame) -> DataF
     for resolution, min_lead in zip(VOTING_RESOLUTIONS, MIN_LEAD, strict=True):
         lead, cast = (F.sum(name).over(Window.partitionBy(ancestor(resolution))) for name in ("lead", "votes"))
         verdicts.append(F.when(F.abs(lead) >= F.greatest(F.lit(min_lead), cast / 2), lead))
-    sides = towns.select("town", F.when(F.coalesce(*verdicts) < 0, "left").otherwise("right").alias("driving_side"))
-    return segments.select("*", town).join(sides, "town", "inner").drop("town")
+    left = towns.withColumn("lead", F.coalesce(*verdicts)).where(F.col("lead") < 0).select("town", "lead").toArrow()
+    if not len(left):
+        return segments
+    placed = segments.select("*", town).join(job.uploaded(left), "town", "left")
+    sided = placed.withColumn("driving_side", F.when(F.isnull("lead"), "right").otherwise("left"))
+    return job.store(sided.select(*segments.columns))
 
 
 STAGE = Stage(

@@ -60,11 +60,11 @@ def mark_nearest(graph: Graph, near: Array, frame: Frame, fix: int, radius_m: fl
     """Note each segment's nearest span among those `near`, if it is in reach. Returns the least squared distance."""
     least_m2, segment, best_m2, best = np.inf, -1, np.inf, 0
     for number in near:  # written with no branch, since none could be predicted
-        span = graph.spans[number]
+        span = graph.spans[np.uint32(number)]
         squared_m2 = project(frame, span)[0]
-        is_nearer = (span.segment != segment) | (squared_m2 < best_m2)
-        segment, best_m2, best = span.segment, squared_m2 if is_nearer else best_m2, number if is_nearer else best
-        found, least_m2 = nearest[segment], min(least_m2, squared_m2)
+        rival_m2 = best_m2 + (span.segment - segment) * 1e30  # the spans come in order of segment
+        segment, best_m2, best = span.segment, min(rival_m2, squared_m2), number if squared_m2 < rival_m2 else best
+        found, least_m2 = nearest[np.uint32(segment)], min(least_m2, squared_m2)
         found.squared_m2, found.span, found.fix = best_m2, best, fix if best_m2 < radius_m**2 else -1
     return least_m2
 
@@ -72,7 +72,7 @@ def mark_nearest(graph: Graph, near: Array, frame: Frame, fix: int, radius_m: fl
 @inline_kernel
 def place_on(graph: Graph, edge: int, nearest: Record, frame: Frame) -> Place:
     """Where a fix lies on an edge that is in its reach."""
-    span, way = graph.spans[nearest.span], 1.0 - 2 * (edge & 1)
+    span, way = graph.spans[np.uint32(nearest.span)], 1.0 - 2 * (edge & 1)
     scale = way / (span.length_m + 1e-9)
     ahead_x, ahead_y = span.dlon * frame.east * scale, span.dlat * frame.north * scale
     x, y = (frame.lon - span.lon) * frame.east, (frame.lat - span.lat) * frame.north

@@ -8,7 +8,7 @@ from udfs.kernel import Record, inline_kernel
 from udfs.matching.candidates import Frame, Place, place_on
 from udfs.matching.drift import Drift, expected, observe
 from udfs.matching.graph import Graph
-from udfs.matching.prices import Costs, distance_odds, surprise_odds
+from udfs.matching.prices import Costs, cost_of, distance_odds, surprise_odds
 from udfs.matching.trees import Forest
 from udfs.matching.trellis import Origin, Trellis, admit
 
@@ -54,8 +54,6 @@ def place_of(search: Search, seen: Sighting, edge: int) -> Place:
 @inline_kernel
 def offer(search: Search, seen: Sighting, place: Place, drift: Drift, arrival: float, origin: Origin) -> bool:
     """Add the cost of the fix at a place to a path that arrives there. Returns whether it is the best of all so far."""
-    if not is_in_beam(search, seen, arrival):
-        return False
     costs, left_x, left_y = search.costs, -place.ahead_y, place.ahead_x
     drift_m, variance_m2 = expected(drift, left_x, left_y)
     surprise_m = place.left_m - search.graph.edges[place.edge].lane_m - drift_m
@@ -64,7 +62,7 @@ def offer(search: Search, seen: Sighting, place: Place, drift: Drift, arrival: f
     odds = distance_odds(place.squared_m2, costs) * surprise_odds(
         surprise_m**2 + beyond_m2, variance_m2, seen.noise_m2, costs
     )
-    total, key, states = arrival + np.log(odds), search.trellis.keys[seen.k], search.trellis.states[seen.k]
+    total, key, states = arrival + cost_of(odds), search.trellis.keys[seen.k], search.trellis.states[seen.k]
     if total >= key.best_cost + seen.beam:
         return False
     slot = admit(key, states, place.edge, total, origin)

@@ -52,6 +52,15 @@ def confidence(margin: Array) -> Array:
 
 
 @inline_kernel
+def cost_of(odds: float) -> float:
+    """The logarithm, to within 0.0002. A call to the library's would make its caller save all its registers."""
+    bits = np.float64(odds).view(np.int64)
+    share = (bits & 0xFFFFFFFFFFFFF) * 2.0**-52  # odds = 2 ** power * (1 + share)
+    bulge = share * (1 - share) * (0.30365 + share * (-0.16406 + share * 0.05566))
+    return ((bits >> 52) - 1023 + share) * np.log(2.0) + bulge
+
+
+@inline_kernel
 def distance_odds(squared_m2: float, costs: Costs) -> float:
     """How much less likely a fix is at some distance from its road than on it: Cauchy's distribution."""
     return 1 + squared_m2 * (1 / (3 * costs.noise_m) ** 2)

@@ -12,7 +12,7 @@ from udfs.matching.drift import unknown
 from udfs.matching.emissions import Search, Sighting, is_in_beam, offer, place_of
 from udfs.matching.fixes import SECOND
 from udfs.matching.grid import Grid
-from udfs.matching.prices import MAX_STRAYS, OFF_ROAD_MPS, distance_odds, speed_cost
+from udfs.matching.prices import MAX_STRAYS, OFF_ROAD_MPS, cost_of, distance_odds, speed_cost
 from udfs.matching.transitions import connect, step_from
 from udfs.matching.trellis import FRESH, OFF, Origin, enter, trace_back
 
@@ -25,7 +25,7 @@ def decode(search: Search, grid: Grid, fixes: Array, count: int) -> None:
     """Set `chosen` for the first `count` keys of the trellis."""
     graph, _, trellis, costs = search
     keys, noise_m2 = trellis.keys, costs.noise_m**2
-    off_road = np.log(distance_odds(costs.off_road_m**2, costs)) + costs.off_road
+    off_road = cost_of(distance_odds(costs.off_road_m**2, costs)) + costs.off_road
     for k in range(count):
         key, fix, before = keys[k], fixes[keys[k].fix], fixes[keys[max(k - 1, 0)].fix]
         frame, square = frame_at(fix), grid.square[key.fix]
@@ -37,7 +37,7 @@ def decode(search: Search, grid: Grid, fixes: Array, count: int) -> None:
         least_m2 = mark_nearest(graph, near, frame, key.fix, costs.radius_m, trellis.nearest)
         if least_m2 < costs.radius_m**2:
             beam = costs.beam + costs.dense_beam / (1 + (seconds / DENSE_S) ** 2)
-            seen = Sighting(k, key.fix, frame, noise_m2, np.log(distance_odds(least_m2, costs)), beam)
+            seen = Sighting(k, key.fix, frame, noise_m2, cost_of(distance_odds(least_m2, costs)), beam)
             joined = left + for_speed + costs.leave * (k > 0)
             _follow_roads(search, seen, fixes, joined)
             if is_in_beam(search, seen, joined):

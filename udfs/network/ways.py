@@ -14,10 +14,14 @@ from udfs.network.tags import road_attributes
 
 
 def segment_table(lines: Lines, roads: pa.Table, ids: Array, ends: tuple[Array, Array], barrier: Array) -> pa.Table:
-    """Rows of `segments`, given the row of road attributes for each line. A repeated id is kept once."""
+    """Rows of `segments`, given the row of road attributes for each line. A repeated id is kept once.
+
+    Traffic keeps right, until the whole map has voted on that.
+    """
     table = pa.table({
         "segment_id": ids, "from_node": ends[0], "to_node": ends[1], **columns(roads, ROAD_ATTRIBUTES),
-        "barrier": barrier, "length_m": lines.length_m, **lines.columns(),
+        "barrier": barrier, "length_m": lines.length_m, "driving_side": pa.repeat("right", len(ids)),
+        **lines.columns(),
     })  # fmt: skip
     return table.take(np.unique(ids, return_index=True)[1])
 

@@ -4,6 +4,7 @@ import pytest
 
 from jobs.simulation.ways import segments_of
 from tests.helpers import drive, fixes_at, match, road, ways_driven
+from udfs.matching.prices import cost_of
 
 
 def with_bypass(apart_m, main="primary", other="primary"):
@@ -48,3 +49,8 @@ def test_confidence_is_low_only_where_another_route_fits_too():
     assert is_doubtful.sum() == 3
     assert points["confidence"][is_doubtful].max() < 0.9
     assert points["confidence"][~is_doubtful].min() > 0.98
+
+
+def test_a_cost_is_the_logarithm_of_its_odds():
+    odds = np.exp(np.random.default_rng(0).uniform(0, 15, 2000))
+    assert list(map(cost_of, odds)) == pytest.approx(np.log(odds), abs=2e-4)
