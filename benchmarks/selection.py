@@ -69,11 +69,16 @@ def task(
 
 
 def main(job: Job) -> None:
-    """With the argument `paper`, the paper's methods; else the default. The model of all labels ships."""
+    """With `paper`, the paper's methods; with `overlap`, labelling by a coarser map; else the default, which ships."""
     FOLDER.mkdir(parents=True, exist_ok=True)
     pieces = gpd.read_parquet(LABELLED)
     pieces.drop(columns=["keep", "state"]).to_parquet(FOLDER / "east_1m.parquet")
     region = load_region(job, str(FOLDER / "east_1m.parquet"), Namespace(reference=[], labels=[LABELLED]), SCALE)
+    if "overlap" in sys.argv:
+        coarse = Namespace(reference=[LABELLED.with_stem("east_10m")], labels=[])
+        marks = load_region(job, str(FOLDER / "east_1m.parquet"), coarse, SCALE).marks
+        show(labelled=(marks != 0).mean(), agreement=(marks == region.marks)[marks != 0].mean())
+        return
     segments = gpd.GeoDataFrame(
         {"segment_id": column(region.table, "segment_id")}, geometry=shapes_of(region.table), crs=4326
     )
