@@ -34,6 +34,9 @@ DEFAULTS = {
     "spark.sql.maxConcurrentOutputFileWriters": "32",  # or a pass's files would be sorted by their table
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",  # a join that fits in memory is not sorted
     "spark.sql.execution.arrow.maxRecordsPerBatch": "65536",
+    # Over TCP, a worker that writes while its receive buffer is overfull can miss the JVM's window and wait for ever.
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",  # noqa: S108 - a container's own folder is too long for a socket
     "spark.databricks.delta.properties.defaults.dataSkippingNumIndexedCols": "2",
     "spark.databricks.delta.properties.defaults.logRetentionDuration": "interval 5000 weeks",  # `compact` expires
     "spark.databricks.delta.optimize.maxFileSize": str(128 << 20),  # replacing one trip rewrites its file
