@@ -48,7 +48,7 @@ def region(spark, tmp_path_factory, fleet):
     "assignments",
     [
         ["partition.h3_resolution=4", "partition.task_features=300", "partition.task_fixes=9000"],
-        ["partition.h3_resolution=7"],
+        pytest.param(["partition.h3_resolution=7"], marks=pytest.mark.slow),
     ],
     ids=lambda assignments: assignments[0],
 )
