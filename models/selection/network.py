@@ -30,6 +30,11 @@ class Tensors(NamedTuple):
         return cls(torch.tensor(graph.features).to(like), torch.tensor(graph.types, device=like.device), relations)
 
 
+def _summed(relation: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+    with torch.autocast(values.device.type, enabled=False):  # CUDA has no sparse product in bfloat16
+        return relation @ values.to(relation.dtype)
+
+
 class _Member(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -54,7 +59,7 @@ class _Member(nn.Module):
         hidden = self.first(inputs)
         for teller, hearer in zip(self.tellers, self.hearers, strict=True):
             told = teller(hidden)
-            heard = [relation @ told / (total + 0.5) for relation, total in zip(relations, totals, strict=True)]
+            heard = [_summed(each, told) / (total + 0.5) for each, total in zip(relations, totals, strict=True)]
             hidden = hidden + hearer(torch.cat([hidden, *heard], dim=1))
         return self.head(hidden)
 
@@ -68,5 +73,5 @@ class StrokeNetwork(nn.Module):
 
     def forward(self, graph: Tensors) -> torch.Tensor:
         """Each road's logit by each member."""
-        totals = [relation @ torch.ones_like(graph.features[:, :1]) for relation in graph.relations]
+        totals = [_summed(relation, torch.ones_like(graph.features[:, :1])) for relation in graph.relations]
         return torch.cat([member(graph.features, graph.relations, totals) for member in self.members], dim=1)
