@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from jobs.cells import fits_one_task, plan_for, survey, with_owner, with_viewers
+from jobs.cells import fits_one_task, plan_with_halos, survey, with_owner, with_viewers
 from jobs.columns import row_hash
 from jobs.job import Job, Memory, Result
 from jobs.plans import Views
@@ -47,8 +47,7 @@ def _in_one_task(step: Pass, rows: DataFrame, udf: Udf) -> Result:
 def _in_many_tasks(step: Pass, rows: DataFrame, halo_m: float, udf: Udf) -> Result:
     job, emit = step.job, step.emitter()
     surveyed = survey(job, rows, halo_m, row_hash=row_hash(rows) if job.memory else 0)
-    plan = plan_for(job, surveyed, job.settings.partition.task_features)
-    views = plan.views_of(surveyed)
+    plan, views = plan_with_halos(job, surveyed)
     digests = [f"{digest:x}" for digest in plan.digests(views)]
 
     def task(key: tuple[pa.Scalar, ...], batches: Batches) -> Batches:  # by these annotations, Spark streams the group

@@ -16,6 +16,7 @@ from udfs.geometry.ids import mix
 
 FINEST_RESOLUTION = 7  # that a task's cell may have, unless one is set
 GLOBE_BITS = 63
+MOST_VIEWS = 4  # of the average row. A cell that is twice as wide as its halo gives that many.
 
 
 def ancestor(resolution: int) -> Column:
@@ -48,6 +49,18 @@ def plan_for(job: Job, surveyed: Survey, limit: int) -> Plan:
     """Tasks for cells of the resolution that is set, or else of any."""
     coarser_bits = [*range(4, 3 * FINEST_RESOLUTION + 2, 3), GLOBE_BITS]
     return plan_tasks(surveyed, coarser_bits if job.settings.partition.h3_resolution is None else (), limit)
+
+
+def plan_with_halos(job: Job, surveyed: Survey) -> tuple[Plan, Views]:
+    """Tasks grow until their halos no longer dwarf them, or the work would grow with the square of a country's area."""
+    partition = job.settings.partition
+    limit, may_grow = partition.task_features, partition.h3_resolution is None
+    while True:
+        plan = plan_for(job, surveyed, limit)
+        views = plan.views_of(surveyed)
+        if not may_grow or surveyed.loads[views.spot].sum() <= MOST_VIEWS * surveyed.loads.sum():
+            return plan, views
+        limit *= 2
 
 
 def with_owner(job: Job, rows: DataFrame, plan: Plan, name: str = "task") -> DataFrame:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 import shapely
@@ -44,6 +45,15 @@ def test_a_halo_misses_no_neighbour(spark, tmp_path, monkeypatch, centre, halo_m
     near, seen = pairs_within(points, halo_m), pairs_seen(spark, tmp_path, points, halo_m, "partition.task_features=9")
     assert near <= seen
     assert 300 < len(near) < len(seen) < 300**2 / 2
+
+
+@pytest.mark.parametrize("halo_m", [4000, 12_000])
+def test_a_wide_halo_makes_fewer_tasks_and_misses_no_neighbour(spark, tmp_path, halo_m):
+    points = np.random.default_rng(4).normal((9, 48), 0.1, (300, 2))
+    seen = pd.DataFrame(pairs_seen(spark, tmp_path, points, halo_m, "partition.task_features=9"))
+    assert pairs_within(points, halo_m) <= set(seen.itertuples(index=False, name=None))
+    views = seen.groupby(0)[1].agg(frozenset)
+    assert sum(map(len, set(views))) <= 4 * len(points)
 
 
 @pytest.mark.parametrize("seed", range(10))

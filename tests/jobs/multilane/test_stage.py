@@ -87,7 +87,7 @@ def test_overlapping_duplicate_and_empty_lines_do_not_stop_a_run(spark, tmp_path
 def test_a_real_city_stays_connected_and_is_the_same_in_any_partition(spark, real_data):
     whole, split = (
         build(spark, "multilane", *given, roads=real_data / "osm/br_sao_paulo.osm.pbf")
-        for given in ([], ["partition.task_features=1500"])
+        for given in ([], ["partition.h3_resolution=6", "partition.task_features=1500"])
     )
     assert_connects_the_same(whole["segments"].to_pandas(), whole["simplified_segments"].to_pandas())
     for name in ("multilane_roads", "simplified_segments"):
