@@ -1,4 +1,4 @@
-"""Where a run's time went, from Spark's event log."""
+"""Where a run's time went, from Spark's event log and from samples of the Python workers."""
 
 import json
 import shutil
@@ -7,17 +7,26 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import WORK
+import pandas as pd
 
-FOLDER = WORK / "events"
+from benchmarks.harness import ROOT, WORK
+
+FOLDER, SAMPLES = WORK / "events", WORK / "samples.csv"
 
 
 def logging_options() -> list[str]:
     """The options of spark-submit for a new log."""
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
-    options = {"enabled": "true", "dir": FOLDER.as_uri(), "compress": "false", "rolling.enabled": "false"}
-    return [word for key, value in options.items() for word in ("--conf", f"spark.eventLog.{key}={value}")]
+    SAMPLES.write_text("purpose,seconds\n")
+    log = {"enabled": "true", "dir": FOLDER.as_uri(), "compress": "false", "rolling.enabled": "false"}
+    options = {
+        **{f"eventLog.{key}": value for key, value in log.items()},
+        "python.daemon.module": "benchmarks.sampled_daemon",
+        "executorEnv.PYTHONPATH": ROOT,
+        "executorEnv.ROADWRIGHT_SAMPLES": SAMPLES,
+    }
+    return [word for key, value in options.items() for word in ("--conf", f"spark.{key}={value}")]
 
 
 def logging_environment() -> dict[str, str]:
@@ -35,12 +44,12 @@ def task_seconds() -> dict[int, list[float]]:
 
 
 def core_seconds() -> dict[str, int]:
-    """The tasks' time: the JVM's own, that of writing shuffles, and the rest, in which it mostly waits for Python."""
-    total = Counter[str]()
+    """The tasks' CPU time: the JVM's own, that of writing shuffles, and the Python workers' by its purpose."""
+    total = Counter(pd.read_csv(SAMPLES).groupby("purpose")["seconds"].sum().to_dict())
     for metrics in filter(None, (event.get("Task Metrics") for event in _tasks(next(FOLDER.iterdir())))):
         busy = metrics["Executor CPU Time"] / 1e9 + metrics["JVM GC Time"] / 1e3
         shuffle = metrics["Shuffle Write Metrics"]["Shuffle Write Time"] / 1e9
-        total.update(jvm=busy - shuffle, shuffle=shuffle, python=metrics["Executor Run Time"] / 1e3 - busy)
+        total.update(jvm=busy - shuffle, shuffle=shuffle)
     return {name: round(seconds) for name, seconds in total.items()}
 
 

@@ -18,7 +18,7 @@ from jobs.job import Job
 from jobs.learning.regions import learning_job
 from jobs.session import BRIEF_BYTES
 
-BIN = Path(sys.executable).parent
+ROOT, BIN = Path(__file__).parents[1], Path(sys.executable).parent
 DATA = Path(os.environ.get("ROADWRIGHT_DATA", "data")).absolute()
 REFEREE = Path(os.environ.get("ROADWRIGHT_REFEREE", DATA.parent / "referee"))
 REFEREE_PYTHON = os.environ.get("ROADWRIGHT_REFEREE_PYTHON", sys.executable)

@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.events import core_seconds, logging_environment, logging_options
-from benchmarks.harness import BIN, DATA, REFEREE_PYTHON, WORK, extract, first_trips, fleet, referee, show, timed
+from benchmarks.harness import BIN, DATA, REFEREE_PYTHON, ROOT, WORK, extract, first_trips, fleet, referee, show, timed
 from benchmarks.tiling import one_extract
 from jobs.snapshot import open_table
 
-ROOT = Path(__file__).parents[1]
 USUAL = "--trips 6000 --side-roads 30 --seed 7"
 FLOOR = """
 import sys
