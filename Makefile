@@ -11,7 +11,7 @@ demo: install
 
 test: SETUP_OPTIONS = --s3
 test: horovod .venv/tools-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/packages-installed
 	$(BIN)/ruff check .
