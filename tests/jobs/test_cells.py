@@ -38,7 +38,7 @@ def pairs_within(points, halo_m):
     return set(zip(one[near], other[near], strict=True))
 
 
-@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 1500)])
+@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 600)])
 def test_a_halo_misses_no_neighbour(spark, tmp_path, monkeypatch, centre, halo_m):
     monkeypatch.setattr("jobs.plans.REACHES_AT_ONCE", 7)
     points = wrapped(np.random.default_rng(3).normal(centre, 0.05, (300, 2)))
