@@ -45,10 +45,10 @@ def survey(
     return Survey(keys, loads, boxes_of(spots), halos_m, mix(high, low))
 
 
-def plan_for(job: Job, surveyed: Survey, limit: int) -> Plan:
+def plan_for(job: Job, surveyed: Survey, limit: int, *others: tuple[Survey, int]) -> Plan:
     """Tasks for cells of the resolution that is set, or else of any."""
     coarser_bits = [*range(4, 3 * FINEST_RESOLUTION + 2, 3), GLOBE_BITS]
-    return plan_tasks(surveyed, coarser_bits if job.settings.partition.h3_resolution is None else (), limit)
+    return plan_tasks(surveyed, coarser_bits if job.settings.partition.h3_resolution is None else (), limit, *others)
 
 
 def plan_with_halos(job: Job, surveyed: Survey) -> tuple[Plan, Views]:

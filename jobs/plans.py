@@ -71,15 +71,18 @@ class Plan(NamedTuple):
         return seen
 
 
-def plan_tasks(survey: Survey, coarser_bits: Sequence[int], limit: int) -> Plan:
+def plan_tasks(survey: Survey, coarser_bits: Sequence[int], limit: int, *others: tuple[Survey, int]) -> Plan:
     """An area is the largest cell whose rows weigh no more than `limit`; or a crowded smallest cell.
 
-    Dropping each of the `coarser_bits` from a spot's key gives a larger cell. The heaviest tasks come first.
+    Dropping each of the `coarser_bits` from a spot's key gives a larger cell. It must also keep the rows of any
+    `others` within their limits. The heaviest tasks come first.
     """
     keys = survey.spots >> 1
     for bits in sorted(coarser_bits):
-        cell = np.unique(survey.spots >> bits, return_inverse=True)[1]
-        keys = np.where(np.bincount(cell, survey.loads)[cell] <= limit, survey.spots >> bits, keys)
+        cells, fits = survey.spots >> bits, np.ones(len(keys), bool)
+        for rows, most in ((survey, limit), *others):
+            fits &= pd.Series(rows.loads).groupby(rows.spots >> bits).sum().reindex(cells, fill_value=0).values <= most
+        keys = np.where(fits, cells, keys)
     area = np.unique(keys, return_inverse=True)[1]
     loads = np.bincount(area, survey.loads)
     shares = np.maximum(np.ceil(loads / limit), 1).astype(np.int64)

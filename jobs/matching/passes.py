@@ -54,7 +54,9 @@ def _on_near_roads(step: Pass, pieces: DataFrame, segments: DataFrame) -> Result
     """A task gets the pieces of its cell, and the segments that a search from them can reach."""
     job, emit, settings = step.job, step.emitter(), step.job.settings
     surveyed, road_schema = survey(job, segments), to_arrow_schema(segments.select(*graph.COLUMNS).schema)
-    plan = plan_for(job, survey(job, pieces, reach_of_piece(job), F.col("count")), settings.partition.task_fixes)
+    fixes, limits = survey(job, pieces, reach_of_piece(job), F.col("count")), settings.partition
+    # One night's fixes may fit a task, and yet lie all over the country.
+    plan = plan_for(job, fixes, limits.task_fixes, (surveyed, limits.task_features))
     seen = with_viewers(job, segments, surveyed, plan.views_of(surveyed)).select(*graph.COLUMNS, "task")
 
     def task(own: pa.Table, near: pa.Table) -> pa.Table:

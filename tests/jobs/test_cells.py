@@ -67,3 +67,13 @@ def test_no_task_is_planned_above_its_limit(seed):
     assert len(plan.shares) < len(spots) / 2
     owned = [task for first, n in zip(plan.first_task, plan.shares, strict=True) for task in range(first, first + n)]
     assert sorted(owned) == list(range(plan.tasks))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sparse_fixes_do_not_give_one_task_all_roads(seed):
+    random, spots = np.random.default_rng(seed), np.arange(1 << 20, (1 << 20) + 4096, 2)
+    roads = Survey(spots, random.integers(1, 10, len(spots)), *[None] * 3)
+    driven = np.flatnonzero(random.random(len(spots)) < 0.3)
+    plan = plan_tasks(Survey(spots[driven], np.ones(len(driven)), *[None] * 3), (4, 7, 10, 63), 10**6, (roads, 500))
+    assert np.bincount(plan.area, roads.loads[driven]).max() <= 500
+    assert plan.tasks == 4096 >> 7
