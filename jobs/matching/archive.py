@@ -35,6 +35,12 @@ class Archive(NamedTuple):
     counts: Counter[str]
     notes: list[str]
 
+    def bundles_of(self, trips: DataFrame) -> DataFrame:
+        """Some trips' bundles. The fixes in a file that holds none of them are never read."""
+        file = F.col("_metadata.file_name")
+        holding = self.bundles.select("trip_id", file).join(trips, "trip_id", "semi").select("file_name").distinct()
+        return self.bundles.where(file.isin([name for (name,) in holding.collect()])).join(trips, "trip_id", "semi")
+
 
 def updated_archive(job: Job) -> Archive:
     """The archive with the new files in it, and without what they revise and what is to be erased."""

@@ -22,7 +22,7 @@ def pool(job: Job, deviations: Table, traversals: DataFrame) -> dict[str, Table]
     """`candidates` and `map_issues`. A group follows its evidence, across any number of segments and cells."""
     edges = job.store(deviations.frame.select(*EDGE).distinct())
     passes = traversals.join(edges, EDGE, "semi").groupBy(*EDGE).agg(F.count("*").alias("passes"))
-    counted = deviations.frame.join(passes, EDGE, "left").fillna({"passes": 0})
+    counted = deviations.frame.join(job.store(passes), EDGE, "left").fillna({"passes": 0})
     rows = job.store(counted.select(*DEVIATIONS.names, "cell", "passes", F.xxhash64("trip_id").alias("trip")))
     links = by_cell(job, Table(rows, deviations.rows), HALO_M, link_deviations, {"links": LINKS}).tables["links"]
     linked = rows.join(components(job, links).withColumnRenamed("member", "deviation_id"), "deviation_id", "inner")

@@ -30,7 +30,7 @@ def shared_pass(job: Job, segments: Table, can_build_on: bool) -> Result:
     if key not in job.shared:
         archive = updated_archive(job)
         trips = trips_to_match(job, archive, segments.frame) if key[1] else None
-        bundles = archive.bundles if trips is None else archive.bundles.join(trips, "trip_id", "semi")
+        bundles = archive.bundles if trips is None else archive.bundles_of(trips)
         fixes = fixes_in(bundles)
         check_trip_sizes(bundles, fixes)
         job.size_shuffles(fixes / job.settings.partition.task_fixes)

@@ -63,6 +63,8 @@ def side_road_candidates(group: pa.Table) -> list[dict[str, Any]]:
         places, gates = density_peaks(np.r_[tracks.firsts, tracks.lasts], BANDWIDTH_M, GATE_M)
         gates = gates.reshape(2, -1)
         counts = _counted(rows, gates, len(places))
+        if not counts.any():
+            continue
         road = component_labels(gates[0, counts], gates[1, counts], len(places))
         for number in np.unique(road[gates[0, counts]]):
             is_near = ((gates >= 0) & (road[gates] == number)).any(axis=0)
@@ -99,29 +101,28 @@ def _describe(rows: pa.Table, places: Array, gates: Array, others: dict[str, flo
     if line is None:
         return []
 
-    def median(name: str) -> float:
-        return float(np.median(np.abs(column(rows, name))))
-
     speed_ratio = column(rows, "speed_mps") / np.maximum(column(rows, "main_speed_mps"), 1)
+    each = {name: np.abs(column(rows, name)) for name in ("lateral_m", "jump_m", "wobble_m", "speed_mps", "noise_m")}
+    each |= {"speed_ratio": speed_ratio, "excursion_m": tracks.length_m}
+    median = dict(zip(each, np.median(list(each.values()), axis=1).tolist(), strict=True))
     middle = np.argsort(gate_m[gates].sum(axis=0), kind="stable")[len(rows) // 2]
-    passes = max(int(column(rows, "passes")[middle]), trips_in(rows))
-    measures = others | {
-        "trips": trips_in(rows), "share": trips_in(rows) / passes, "apart_m": median("lateral_m"),
-        "apart_spread_m": column(rows, "lateral_m").std(),
-        **{name: median(name) for name in ("jump_m", "wobble_m", "speed_mps")},
-        "jump_in_noise": median("jump_m") / max(median("noise_m"), 0.5), "speed_ratio": np.median(speed_ratio),
-        "slowed_share": (speed_ratio < 0.85).mean(), "excursion_m": np.median(tracks.length_m),
+    seen_in = evidence(rows)
+    passes = max(int(column(rows, "passes")[middle]), seen_in["trips"])
+    measures = others | median | {
+        "trips": seen_in["trips"], "share": seen_in["trips"] / passes, "apart_m": median["lateral_m"],
+        "apart_spread_m": column(rows, "lateral_m").std(), "slowed_share": (speed_ratio < 0.85).mean(),
+        "jump_in_noise": median["jump_m"] / max(median["noise_m"], 0.5),
         "gate_spread_m": norm(offsets_m(np.r_[tracks.firsts, tracks.lasts], places[gates.ravel()])).mean(),
     }  # fmt: skip
     segments, seen = np.unique(flatten(rows, "segment_ids")[1], return_counts=True)
-    passing = [(gates == number).any(axis=0) for number in order]
+    passing, moves = [(gates == number).any(axis=0) for number in order], rows.select(["trip", "time"])
     return [{
-        **{name: rows[name][middle].as_py() for name in ("segment_id", "forward", "offset_m")}, **evidence(rows),
+        **{name: rows[name][middle].as_py() for name in ("segment_id", "forward", "offset_m")}, **seen_in,
         "segment_ids": segments[seen >= min(2, seen.max())].tolist(), "passes": passes,
         "side": "left" if column(rows, "lateral_m")[0] > 0 else "right", "apart_m": round(measures["apart_m"], 1),
         "speed_mps": round(measures["speed_mps"], 1), "length_m": line.length_m[0], "geometry": line.shapes()[0],
         "features": [round(float(measures[name]), 4) for name in FEATURES],
-        "gates": [gate(places[n], rows.filter(on), gates[0, on] == n) for n, on in zip(order, passing, strict=True)],
+        "gates": [gate(places[n], moves.filter(on), gates[0, on] == n) for n, on in zip(order, passing, strict=True)],
     }]  # fmt: skip
 
 

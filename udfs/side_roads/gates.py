@@ -18,7 +18,8 @@ ONLY_OUT, ONLY_BACK = 0.9, 0.1  # the paper's MAT and MIT
 def density_peaks(lonlat: Array, bandwidth_m: float, reach_m: float) -> tuple[Array, Array]:
     """The places of greatest Gaussian density that lie apart, and each point's peak: the nearest in reach, or -1."""
     xy = offsets_m(lonlat[:1], lonlat)
-    squares, counts = np.unique(np.rint(xy / SQUARE_M) * SQUARE_M, axis=0, return_counts=True)
+    distinct, counts = np.unique(np.rint(xy / SQUARE_M) @ [1, 1j], return_counts=True)  # far quicker than by rows
+    squares = np.column_stack([distinct.real, distinct.imag]) * SQUARE_M
     tree = KDTree(squares)
     near = tree.sparse_distance_matrix(tree, SEPARATION_M, output_type="ndarray")
     density = np.bincount(near["i"], counts[near["j"]] * np.exp(-0.5 * (near["v"] / bandwidth_m) ** 2))
