@@ -1,13 +1,17 @@
+import sys
+from tempfile import mkdtemp
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import shapely
+from pyspark import cloudpickle
 
 from conf.settings import load_settings
 from conf.tables import ID
 from jobs.cell_tasks import by_cell
-from jobs.job import Job
+from jobs.job import Job, Memory
 from jobs.plans import Survey, plan_tasks
 from jobs.workspace import Table
 from udfs.arrays import column, geometry_columns
@@ -15,18 +19,22 @@ from udfs.geometry.cells import with_cell
 from udfs.geometry.frames import norm, offsets_m, wrapped
 
 SEEN = {"seen": pa.schema({"owner": ID, "id": ID})}
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # the workers cannot import the tests
 
 
-def pairs_seen(spark, folder, points, halo_m, *assignments):
+def _look(rows):
+    ids, owned = column(rows, "id"), column(rows, "owned")
+    return {"seen": pa.table({"owner": ids[owned].repeat(len(ids)), "id": np.tile(ids, owned.sum())})}
+
+
+def pairs_seen(spark, folder, points, halo_m, *assignments, memory=None):
     """Each owned point with every point in its task."""
 
-    def look(rows):
-        ids, owned = column(rows, "id"), column(rows, "owned")
-        return {"seen": pa.table({"owner": ids[owned].repeat(len(ids)), "id": np.tile(ids, owned.sum())})}
-
-    job = Job(spark, f"file:{folder}", "", load_settings(None, assignments), {})
+    job = Job(
+        spark, f"file:{mkdtemp(dir=folder)}", f"file:{folder}", load_settings(None, assignments), {}, memory=memory
+    )
     rows = job.uploaded(with_cell(pa.table({"id": range(len(points)), **geometry_columns(shapely.points(points))})))
-    found = by_cell(job, Table(rows, len(points)), halo_m, look, SEEN).tables["seen"]
+    found = by_cell(job, Table(rows, len(points)), halo_m, _look, SEEN).tables["seen"]
     pairs = [(row.owner, row.id) for row in found.frame.collect()]
     assert len(pairs) == len(set(pairs)) == found.rows
     return set(pairs)
@@ -54,6 +62,15 @@ def test_a_wide_halo_makes_fewer_tasks_and_misses_no_neighbour(spark, tmp_path, 
     assert pairs_within(points, halo_m) <= set(seen.itertuples(index=False, name=None))
     views = seen.groupby(0)[1].agg(frozenset)
     assert sum(map(len, set(views))) <= 4 * len(points)
+
+
+def test_only_the_tasks_near_a_change_are_run_again(spark, tmp_path):
+    points, options = np.random.default_rng(5).normal((9, 48), 0.05, (300, 2)), (300, "partition.task_features=30")
+    before = pairs_seen(spark, tmp_path, points, *options, memory=(first := Memory({})))
+    points[0] = points[1:][np.argmax(points[1:, 0])] + 1e-4
+    updated = pairs_seen(spark, tmp_path, points, *options, memory=(second := Memory(first.after)))
+    assert before != updated == pairs_seen(spark, tmp_path, points, *options)
+    assert second.counts["tasks"] / 2 < second.counts["tasks_reused"] < second.counts["tasks"]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -27,6 +27,7 @@ def exported_fixes(lake):
     return pd.read_parquet(lake.parent / "out/matched_points.parquet")
 
 
+@pytest.mark.slow
 def test_a_driver_killed_while_it_commits_doubles_nothing_and_a_second_writer_is_refused(
     lake, tmp_path, town_files, fleet, capsys
 ):

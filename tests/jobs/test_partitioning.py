@@ -57,6 +57,7 @@ def test_every_table_is_the_same_in_any_partition(region, assignments):
     assert_same_lakes(lake(assignments[0], *assignments), whole, all_filled=True)
 
 
+@pytest.mark.slow
 def test_a_lake_updated_to_a_new_extract_equals_one_built_from_nothing(region):
     lake, whole = region
     assignments = ["partition.h3_resolution=6", "partition.split_bytes=700000"]

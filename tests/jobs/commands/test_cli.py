@@ -20,6 +20,7 @@ def shell(tmp_path):
     return finished
 
 
+@pytest.mark.slow
 def test_the_demo_fills_a_lake_quietly(shell, tmp_path):
     done = shell("roadwright", "demo")
     assert done.returncode == 0, done.stderr
