@@ -29,7 +29,6 @@ def _look(rows):
 
 def pairs_seen(spark, folder, points, halo_m, *assignments, memory=None):
     """Each owned point with every point in its task."""
-
     job = Job(
         spark, f"file:{mkdtemp(dir=folder)}", f"file:{folder}", load_settings(None, assignments), {}, memory=memory
     )
@@ -46,9 +45,10 @@ def pairs_within(points, halo_m):
     return set(zip(one[near], other[near], strict=True))
 
 
-@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 600)])
+@pytest.mark.parametrize(("centre", "halo_m"), [((0, 0), 300), ((180, -17), 900), ((25, 78), 1500)])
 def test_a_halo_misses_no_neighbour(spark, tmp_path, monkeypatch, centre, halo_m):
     monkeypatch.setattr("jobs.plans.REACHES_AT_ONCE", 7)
+    monkeypatch.setattr("jobs.cells.MOST_VIEWS", np.inf)  # larger tasks would hide a halo that is too small
     points = wrapped(np.random.default_rng(3).normal(centre, 0.05, (300, 2)))
     near, seen = pairs_within(points, halo_m), pairs_seen(spark, tmp_path, points, halo_m, "partition.task_features=9")
     assert near <= seen
